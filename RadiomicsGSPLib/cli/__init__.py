@@ -1,0 +1,40 @@
+"""The ``radiomics-gsp`` command."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ..core.errors import RadiomicsError
+from ..core.version import __version__
+from . import commands
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"{commands.__name__}.{cmd_name}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RadiomicsError as error:
+            raise _Refusal(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="RadiomicsGSP")
+def main() -> None:
+    """IBSI, graph-spectral and fractal radiomics for PET/CT. Research software, not a medical device.
+
+    Exit codes: 0 all done, 1 some rows failed, 2 unusable input or settings.
+    """

@@ -1,0 +1,1 @@
+"""Many scans at once: manifests, perturbation and the batch runner."""

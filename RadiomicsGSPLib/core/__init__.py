@@ -1,0 +1,1 @@
+"""Images, regions, settings and errors: the vocabulary of every other package."""

@@ -1,0 +1,75 @@
+"""Voxel grids. Arrays are indexed ``[i, j, k]``; a 4 × 4 affine takes an index to LPS millimetres."""
+
+from itertools import permutations
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+
+def spacing_of(affine: np.ndarray) -> np.ndarray:
+    """Voxel size in mm, cut to the digits that every file format keeps, so that formats agree."""
+    return np.array([float(str(size)) for size in np.linalg.norm(affine[:3, :3], axis=0).astype(np.float32)])
+
+
+def to_world(affine: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Apply an affine to points of shape (..., 3)."""
+    return np.asarray(indices) @ affine[:3, :3].T + affine[:3, 3]
+
+
+def affine_of_box(affine: np.ndarray, box: Box) -> np.ndarray:
+    """The affine of ``array[box]``."""
+    moved = affine.copy()
+    moved[:3, 3] = to_world(affine, np.array([axis.start for axis in box]))
+    return moved
+
+
+def bounding_box(mask: np.ndarray) -> Box:
+    """The smallest box around the non-zero voxels; it has no extent if there are none."""
+    box = [slice(0, size) for size in mask.shape]
+    for axis in np.argsort(np.abs(mask.strides))[::-1]:  # slowest axis first: one pass in memory order shrinks the rest
+        used = np.flatnonzero(mask[tuple(box)].any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
+        if not used.size:
+            return (slice(0, 0),) * mask.ndim
+        box[axis] = slice(int(used[0]), int(used[-1]) + 1)
+    return tuple(box)
+
+
+def grow_box(box: Box, margin: int | np.ndarray, shape: tuple[int, ...]) -> Box:
+    """Widen a box by a margin in voxels, as far as ``shape`` allows."""
+    margins = np.broadcast_to(margin, len(box))
+    return tuple(
+        slice(max(axis.start - int(extra), 0), min(axis.stop + int(extra), size))
+        for axis, extra, size in zip(box, margins, shape, strict=True)
+    )
+
+
+def box_within(inner: Box, outer: Box) -> Box:
+    """Where ``inner`` lies in ``array[outer]``."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+
+
+def box_shape(box: Box) -> tuple[int, ...]:
+    return tuple(axis.stop - axis.start for axis in box)
+
+
+def reorient(array: np.ndarray, affine: np.ndarray, like: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """A flipped and permuted view whose axes run nearest to those of the affine ``like`` (LPS by default)."""
+    axes = affine[:3, :3] / spacing_of(affine)
+    cosines = axes if like is None else (like[:3, :3] / spacing_of(like)).T @ axes
+    # Grids at exactly 45° tie; the cosines themselves decide then, never the stored order.
+    signs = np.sign(cosines)
+    order = max(
+        permutations(range(3)),
+        key=lambda p: (
+            round(sum(abs(cosines[a, p[a]]) for a in range(3)), 5),
+            [round(float(c), 5) for a in range(3) for c in cosines[:, p[a]] * signs[a, p[a]]],
+        ),
+    )
+    array, affine = array.transpose(order), affine[:, [*order, 3]].copy()
+    for axis in range(3):
+        if signs[axis, order[axis]] < 0:
+            affine[:3, 3] += affine[:3, axis] * (array.shape[axis] - 1)
+            affine[:3, axis] *= -1
+            array = np.flip(array, axis)
+    return array, affine

@@ -1,0 +1,88 @@
+"""An image and the named regions drawn on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .errors import InputError
+from .geometry import Box, affine_of_box, bounding_box, reorient, spacing_of, to_world
+
+SUV_UNITS = ("SUV", "SUVlbm", "SUVbsa")
+"""Uptake normalised by body weight, lean body mass and body surface area."""
+
+
+def _check_grid(array: np.ndarray, affine: np.ndarray) -> None:
+    if array.ndim != 3:
+        raise InputError(f"Expected an array indexed [x, y, z], but its shape is {array.shape}. 2D is (x, y, 1).")
+    if affine.shape != (4, 4) or not np.isfinite(affine).all() or np.linalg.det(affine[:3, :3]) == 0:
+        raise InputError("The geometry is unusable: the affine must be a finite, invertible 4 × 4 matrix.")
+    axes = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+    if np.abs(axes.T @ axes - np.eye(3)).max() > 1e-3:
+        raise InputError("The voxel grid is sheared (as by gantry tilt). Resample it to a rectangular grid first.")
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Voxel values with their place in the patient."""
+
+    array: np.ndarray
+    """Any real type and memory order, indexed [i, j, k]. A 2D image has one slice."""
+    affine: np.ndarray
+    """4 × 4, from index to LPS millimetres."""
+    unit: str = ""
+    """One of ``SUV_UNITS``, ``HU``, another unit such as ``Bq/ml``, or empty when unknown."""
+    notes: tuple[str, ...] = ()
+    """Doubts met while reading; they go into every row."""
+    frame_of_reference: str = ""
+    files: tuple[Path, ...] = ()
+    """What it was read from, hashed for the provenance."""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """JSON-ready facts such as the scanner and the SUV derivation; never a name or birth date."""
+
+    def __post_init__(self) -> None:
+        _check_grid(self.array, self.affine)
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return spacing_of(self.affine)
+
+    def canonical(self) -> Self:
+        """The same image, as a view whose axes run nearest to left, posterior and superior."""
+        array, affine = reorient(self.array, self.affine)
+        return replace(self, array=array, affine=affine)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One named segment, on a grid of its own: often a small box, and not always the image's lattice."""
+
+    name: str
+    mask: np.ndarray
+    """Boolean, indexed [i, j, k]; it may be empty."""
+    affine: np.ndarray
+    label: int | None = None
+    notes: tuple[str, ...] = ()
+    frame_of_reference: str = ""
+    files: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_grid(self.mask, self.affine)
+        if self.mask.dtype != bool:
+            raise InputError(f"The mask of '{self.name}' is {self.mask.dtype}; a Region takes a boolean array.")
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return spacing_of(self.affine)
+
+    def cropped(self) -> Self:
+        """The same region in its bounding box."""
+        box = bounding_box(self.mask)
+        return replace(self, mask=self.mask[box].copy(), affine=affine_of_box(self.affine, box))
+
+    def box_in(self, image: Image) -> Box:
+        """Where ``mask`` lies in ``image.array``, for a region that ``align`` has put on that image."""
+        start = np.rint(to_world(np.linalg.inv(image.affine), self.affine[:3, 3])).astype(int)
+        return tuple(slice(int(first), int(first) + size) for first, size in zip(start, self.mask.shape, strict=True))

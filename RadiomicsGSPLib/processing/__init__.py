@@ -1,0 +1,1 @@
+"""From an image and a region to the voxels that features are measured on."""

@@ -1,0 +1,56 @@
+"""What the feature families are handed."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core.geometry import spacing_of
+from ..core.settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A block of float64 voxels in LPS axis order, with a region in it."""
+
+    values: np.ndarray
+    """NaN where the image has no finite value."""
+    mask: np.ndarray
+    affine: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """One image of one lesion, resampled and in LPS axis order. Arrays fill the bounding box of ``mask``."""
+
+    values: np.ndarray
+    """Finite float64 intensities: the original image's or a filter's response."""
+    mask: np.ndarray
+    """IBSI's morphological mask."""
+    intensity_mask: np.ndarray
+    """IBSI's intensity mask: ``mask`` without the voxels that are re-segmented away or not finite. May be empty."""
+    affine: np.ndarray
+    settings: Settings
+    native: Patch
+    """The untouched voxels of the scan, with a margin of 6.2 mm or more where the image reaches that far."""
+    notes: list[str] = field(default_factory=list)
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    @cached_property
+    def spacing(self) -> np.ndarray:
+        return spacing_of(self.affine)
+
+    @cached_property
+    def intensities(self) -> np.ndarray:
+        """The values in the intensity mask, in C order."""
+        return self.values[self.intensity_mask]
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something that depends on the masks alone once for all of this lesion's filtered images."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Gives the folder of a reference data set. Without it the test is skipped; in CI it fails."""
+
+    def folder(name):
+        path = Path(__file__).resolve().parents[2] / "shared" / "data" / name
+        if not path.is_dir():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"reference data ../shared/data/{name} not found")
+        return path
+
+    return folder
