@@ -1,0 +1,1 @@
+"""What comes after extraction: robustness, similarity, modelling and simulation."""
