@@ -1,0 +1,121 @@
+"""Settings of the image filters. Each gives one or more filtered images."""
+
+from typing import Annotated, Literal
+
+from .bins import Bins
+from .families import UNFILTERED, Family
+from .section import Number, Positive, Section, doc
+
+Level = Annotated[int, doc("", ge=1, le=6)]
+Order = Annotated[int, doc("", ge=0, le=6)]
+Riesz = Annotated[tuple[Order, ...], doc("Orders of a Riesz transform along x, y and z; empty for none.")]
+Pooling = Annotated[
+    Literal["none", "mean", "max"], doc("How the responses to all right-angle rotations of the kernel are pooled.")
+]
+
+
+class Filter(Section, tag_field="type"):
+    name: Annotated[str, doc("Replaces the filter's type at the start of column names.", pattern="^[a-z0-9-]*$")] = ""
+    dimensions: Annotated[Literal[2, 3], doc("2 filters each axial slice by itself.")] = 3
+    boundary: Annotated[Literal["mirror", "nearest", "periodic", "zero"], doc("What lies beyond the image.")] = "mirror"
+    standardise: Annotated[bool, doc("Scale the response to mean 0 and SD 1 within the lesion.")] = False
+    bins: Annotated[
+        Bins | None, doc("Empty takes 32 bins, or the original's under the pyradiomics convention.")
+    ] = None
+    families: Annotated[tuple[Family, ...], doc("Empty takes the original's, without pet and morphology.")] = ()
+
+    def __post_init__(self) -> None:
+        if set(self.families) & set(UNFILTERED):
+            raise ValueError("pet and morphology are measured on the original image only")
+
+
+class Mean(Filter, tag="mean"):
+    """The mean of a cube or square of voxels."""
+
+    support: Annotated[int, doc("Side in voxels; odd.", ge=3, le=201)] = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.support % 2 == 0:
+            raise ValueError("support must be odd")
+
+
+class LoG(Filter, tag="log"):
+    """Laplacian of Gaussian."""
+
+    sigma: Annotated[tuple[int | float, ...], doc("Scales in mm; one image each.", min_length=1)] = (2,)
+    cutoff: Annotated[float, doc("Half-width of the kernel in sigmas.", ge=1, le=10)] = 4
+    riesz: Riesz = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(0 < sigma <= 100 for sigma in self.sigma):
+            raise ValueError("sigma must be above 0 and at most 100 mm")
+
+
+class Laws(Filter, tag="laws"):
+    """Laws' texture kernels."""
+
+    kernels: Annotated[
+        tuple[Annotated[str, doc("", pattern="^([LES][35]|[WR]5){2,3}$")], ...],
+        doc("Kernels along x, y and z, from L3, E3, S3, L5, E5, S5, W5 and R5; one image each.", min_length=1),
+    ] = ("L5E5E5",)
+    pooling: Pooling = "none"
+    energy_distance: Annotated[
+        int, doc("Above 0, the mean absolute response within this many voxels.", ge=0, le=100)
+    ] = 0
+
+
+class Gabor(Filter, tag="gabor"):
+    """Modulus of a 2D Gabor filter, on axial slices; with 3 dimensions, pooled over the three orthogonal planes."""
+
+    dimensions: Annotated[Literal[2, 3], doc("3 pools the three orthogonal planes.")] = 2
+    sigma: Annotated[float, doc("Width of the envelope in mm.", gt=0, le=100)] = 5
+    wavelength: Annotated[Positive, doc("In mm.")] = 4
+    gamma: Annotated[float, doc("Aspect ratio of the envelope.", ge=0.1, le=10)] = 1
+    angles: Annotated[tuple[Number, ...], doc("Directions in degrees, pooled.", min_length=1)] = (0, 45, 90, 135)
+    pooling: Annotated[Literal["mean", "max"], doc("How directions and planes are pooled.")] = "mean"
+
+
+class Wavelet(Filter, tag="wavelet"):
+    """Undecimated separable wavelets."""
+
+    wavelet: Annotated[str, doc("Any discrete wavelet of PyWavelets.")] = "coif1"
+    bands: Annotated[
+        tuple[Annotated[str, doc("", pattern="^[LH]{2,3}$")], ...],
+        doc("Low- or high-pass along x, y and z, as in LLH. Empty takes all, and the all-L band at the last level."),
+    ] = ()
+    levels: Annotated[tuple[Level, ...], doc("Decomposition levels.", min_length=1)] = (1,)
+    pooling: Pooling = "none"
+
+
+class Simoncelli(Filter, tag="simoncelli"):
+    """Simoncelli's isotropic wavelet. It reads the whole image."""
+
+    levels: Annotated[tuple[Level, ...], doc("Decomposition levels; one image each.", min_length=1)] = (1,)
+    riesz: Riesz = ()
+
+
+class Square(Filter, tag="square"):
+    """x² / M, where M is the largest absolute value in the image."""
+
+
+class SquareRoot(Filter, tag="squareroot"):
+    """sign(x) √(M |x|)."""
+
+
+class Logarithm(Filter, tag="logarithm"):
+    """sign(x) ln(1 + |x|) M / ln(1 + M)."""
+
+
+class Exponential(Filter, tag="exponential"):
+    """exp(x ln(M) / M)."""
+
+
+class Gradient(Filter, tag="gradient"):
+    """Magnitude of the gradient by central differences."""
+
+    per_mm: Annotated[bool, doc("Divide by the voxel spacing.")] = True
+
+
+AnyFilter = Mean | LoG | Laws | Gabor | Wavelet | Simoncelli | Square | SquareRoot | Logarithm | Exponential | Gradient

@@ -1,0 +1,147 @@
+"""From presets, files and overrides to validated settings."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import yaml
+
+from ..errors import SettingsError, suggest
+from . import parameter_file
+from .model import FORMAT_VERSION, Overrides, Settings, Source
+from .tidying import tidy
+
+if TYPE_CHECKING:
+    from ..image import Image
+
+_FOLDER = Path(__file__).with_name("presets")
+PRESETS = tuple(sorted(path.stem for path in _FOLDER.glob("*.yaml")))
+_ALTERNATIVES = {"bins": ("width", "count", "quantiles"), "ivh": ("width", "count")}
+Layer = dict[str, Any]
+
+
+def load(preset: str | None, source: Source, overrides: Overrides, image: "Image | None") -> Settings:
+    """See ``Settings.load``."""
+    flat = image is not None and 1 in image.array.shape
+    changes = _overrides(overrides)
+    if isinstance(source, Settings) and not changes and not preset:
+        return _fit(source, image, flat)
+    given = _contents(source)
+    foreign = parameter_file.recognises(given)
+    if foreign:
+        given = parameter_file.translate(given, flat or changes.get("dimensions") == 2)
+    named = given.pop("preset", None)
+    if preset and named and preset != named:
+        raise SettingsError(f"The preset '{preset}' was chosen, but the settings build on '{named}'. Drop one of them.")
+    given = tidy(given)
+    unit = changes.get("unit") or given.get("unit") or (image.unit if image else "")
+    base = _preset(str(preset or named or ("pet" if unit.startswith("SUV") else "ct" if unit == "HU" else "generic")))
+    if image and image.unit.startswith("SUV") and base.get("unit") == "SUV" and not (preset or named):
+        base = base | {"unit": image.unit}
+    settings = _convert(_merge(_merge(base, given), changes))
+    # Overrides may switch off what a file sets, and PyRadiomics' files often hold idle keys.
+    _refuse_unused(settings, changes or ({} if foreign or isinstance(source, Settings) else given))
+    return _fit(settings, image, flat)
+
+
+def _fit(settings: Settings, image: "Image | None", flat: bool) -> Settings:
+    if image is not None and settings.dimensions == 2 and not flat:
+        raise SettingsError(
+            f"These settings are for single-slice images, but the image is {image.array.shape} voxels. "
+            "For slice-wise texture of a volume, set dimensions=3 and texture.aggregation=2d_average."
+        )
+    return msgspec.structs.replace(settings, dimensions=2) if flat else settings
+
+
+class _NoRepeats(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for key, _ in node.value:
+            if keys.count(key.value) > 1:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _contents(source: Source) -> Layer:
+    """The keys of a settings file, provenance file or mapping, less the version."""
+    if source is None:
+        return {}
+    if isinstance(source, Settings):
+        data: Any = source.to_dict()
+    elif isinstance(source, Mapping):
+        data = source
+    else:
+        try:
+            with open(source, "rb") as file:
+                data = yaml.load(file, _NoRepeats)
+        except OSError as error:
+            hint = f" To use the preset, choose it as preset '{source}'." if source in PRESETS else ""
+            raise SettingsError(f"Cannot read the settings {source}: {error.strerror}.{hint}") from error
+        except (yaml.YAMLError, ValueError) as error:
+            raise SettingsError(f"{source} is not valid YAML in UTF-8: {error}") from error
+    if isinstance(data, Mapping) and isinstance(data.get("settings"), Mapping):
+        data = data["settings"]
+    if not isinstance(data, Mapping):
+        raise SettingsError(f"{source} holds no settings: expected lines such as 'preset: pet'.")
+    layer = dict(data)
+    if str(version := layer.pop("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+        raise SettingsError(
+            f"These settings have format version {version}, and this release reads {FORMAT_VERSION}. "
+            "Update RadiomicsGSP."
+        )
+    return layer
+
+
+@cache
+def _preset(name: str) -> Layer:
+    if name not in PRESETS:
+        raise SettingsError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
+    layer = _contents(_FOLDER / f"{name}.yaml")
+    parent = layer.pop("preset", None)
+    return _merge(_preset(parent) if parent else {}, tidy(layer))
+
+
+def _overrides(overrides: Overrides) -> Layer:
+    if isinstance(overrides, Mapping):
+        return tidy(overrides)
+    pairs = {}
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, value = text.partition("=")
+        try:
+            if not equals:
+                raise ValueError("there is no =")
+            pairs[key.strip()] = yaml.load(value, _NoRepeats)
+        except (yaml.YAMLError, ValueError) as error:
+            raise SettingsError(f"Cannot read '{text}' as KEY=VALUE, such as bins.count=64: {error}") from error
+    return tidy(pairs)
+
+
+def _merge(base: Layer, layer: Layer) -> Layer:
+    """Choosing one kind of bins drops the kind that was inherited."""
+    merged = dict(base)
+    for key, value in layer.items():
+        if isinstance(value, dict):
+            inherited = base.get(key, {})
+            chosen = [name for name in _ALTERNATIVES.get(key, ()) if value.get(name) is not None]
+            if chosen and inherited.get(chosen[0]) is None:
+                inherited = {}
+            value = inherited | value
+        merged[key] = value
+    return merged
+
+
+def _convert(data: Layer) -> Settings:
+    try:
+        return msgspec.convert(data, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        raise SettingsError(f"Bad setting{' ' + place.rstrip('`') if place else 's'}: {problem}.") from error
+
+
+def _refuse_unused(settings: Settings, layer: Layer) -> None:
+    for key, reason in settings.unused().items():
+        section, _, name = key.rpartition(".")
+        if name in (layer.get(section, {}) if section else layer):
+            raise SettingsError(f"The setting '{key}' would have no effect, because {reason}.")

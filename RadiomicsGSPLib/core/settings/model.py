@@ -1,0 +1,207 @@
+"""Every setting, with its default, limits and meaning."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
+
+import msgspec
+import yaml
+
+from .bins import Bins, VolumeHistogram
+from .families import DISCRETISED, IBSI, TEXTURE, UNFILTERED, Family
+from .filters import AnyFilter, Filter
+from .papers import Enhancement, Fractal, Graph, PointCloud
+from .section import Number, Positive, Section, doc
+
+if TYPE_CHECKING:
+    from ..image import Image
+
+FORMAT_VERSION = 1
+
+Millimetres = Annotated[float, doc("", ge=0, le=1000)]
+Aggregation = Literal["3d_average", "3d_merged", "2.5d_average", "2.5d_merged", "2d_average", "2d_merged"]
+Source = Union["Settings", Mapping[str, Any], str, PathLike[str], None]
+Overrides = Mapping[str, Any] | Iterable[str]
+
+
+class Normalisation(Section):
+    """A z-score over every voxel of the image, before resampling. The pet family never uses it."""
+
+    enabled: Annotated[bool, doc("Subtract the image's mean and divide by its standard deviation.")] = False
+    clip: Annotated[Positive | None, doc("Clip the z-scores to plus or minus this.")] = None
+    scale: Annotated[Positive, doc("Then multiply by this.")] = 1
+
+
+class Resampling(Section):
+    """Interpolation of image and mask to a common voxel size."""
+
+    spacing: Annotated[
+        tuple[Millimetres, Millimetres, Millimetres],
+        doc("Voxel size in mm along x, y and z, or one number for all. 0 keeps an axis as it is."),
+    ] = (0.0, 0.0, 0.0)
+    interpolation: Annotated[Literal["linear", "cubic", "nearest"], doc("For the image; cubic is a spline.")] = "linear"
+    mask_interpolation: Annotated[
+        Literal["linear", "nearest"], doc("For the mask; linear keeps the voxels that reach 0.5.")
+    ] = "linear"
+    whole_numbers: Annotated[bool, doc("Round intensities, as for Hounsfield units.")] = False
+
+
+class Resegmentation(Section):
+    """Which voxels of the unfiltered image stay in the intensity mask. Both ends are included."""
+
+    low: Annotated[Number | None, doc("Lowest intensity kept.")] = None
+    high: Annotated[Number | None, doc("Highest intensity kept.")] = None
+    mode: Annotated[
+        Literal["absolute", "relative", "sigma"],
+        doc("Whether low and high are intensities, shares of the lesion's maximum, or SDs from its mean."),
+    ] = "absolute"
+    outlier_sigmas: Annotated[Positive | None, doc("Also drop voxels this many SDs from the lesion's mean.")] = None
+    shape: Annotated[bool, doc("Drop those voxels from the morphological mask too.")] = False
+
+    def __post_init__(self) -> None:
+        if self.low is not None and self.high is not None and self.low >= self.high:
+            raise ValueError("low must be below high")
+
+
+class Texture(Section):
+    """How texture matrices are built and combined."""
+
+    aggregation: Annotated[
+        tuple[Aggregation, ...],
+        doc(
+            "Matrices of the volume (3d), of each axial slice (2d) or of all slices summed (2.5d), with the "
+            "directions' features averaged or their matrices merged. Given several, column names end in them.",
+            min_length=1,
+        ),
+    ] = ("3d_average",)
+    distance: Annotated[int, doc("Chebyshev distance in voxels for glcm, ngtdm and ngldm.", ge=1, le=5)] = 1
+    dependence_tolerance: Annotated[int, doc("Levels by which ngldm's neighbours may differ.", ge=0, le=1000)] = 0
+
+
+class PyRadiomics(Section):
+    """Settings that exist only under the pyradiomics convention."""
+
+    pad_distance: Annotated[int, doc("Voxels around the lesion that filters see once cropped.", ge=0, le=1000)] = 5
+    pre_crop: Annotated[bool, doc("Crop before filtering even without resampling.")] = False
+    voxel_array_shift: Annotated[Number, doc("Added to intensities in Energy, TotalEnergy and RootMeanSquared.")] = 0
+    minimum_dimensions: Annotated[int, doc("A lesion that spans fewer axes fails.", ge=0, le=3)] = 0
+    minimum_size: Annotated[int, doc("A lesion with no more voxels than this fails.", ge=0)] = 0
+    label: Annotated[int | None, doc("Measure only this label, unless segments are named.")] = None
+
+
+class Settings(Section):
+    """Everything that decides the numbers. Build one with ``Settings.load``."""
+
+    unit: Annotated[
+        Literal["any", "SUV", "SUVlbm", "SUVbsa", "HU"],
+        doc(
+            "The unit that images must have; a file that names none is taken to have it. PET DICOM is converted to "
+            "SUV by body weight, or by lean mass or surface area if named here."
+        ),
+    ] = "any"
+    dimensions: Annotated[Literal[2, 3], doc("2 for single-slice images; it follows the image.")] = 3
+    convention: Annotated[
+        Literal["ibsi", "pyradiomics"], doc("Whose grid, bins, filters and column names are used.")
+    ] = "ibsi"
+    families: Annotated[tuple[Family, ...], doc("Feature families.", min_length=1)] = IBSI
+    features: Annotated[
+        tuple[str, ...], doc("Keep only these, as family_feature with * as a wildcard: glcm_*. Empty keeps all.")
+    ] = ()
+    components: Annotated[
+        Literal["all", "largest", "split"], doc("What is measured of a segment with separate parts (26-connected).")
+    ] = "all"
+    enhancement: Enhancement = Enhancement()
+    normalisation: Normalisation = Normalisation()
+    resampling: Resampling = Resampling()
+    resegmentation: Resegmentation = Resegmentation()
+    bins: Bins = Bins(count=32)
+    ivh: VolumeHistogram = VolumeHistogram(count=1000)
+    texture: Texture = Texture()
+    graph: Graph = Graph()
+    pointcloud: PointCloud = PointCloud()
+    fractal: Fractal = Fractal()
+    original: Annotated[bool, doc("Measure intensities and texture on the unfiltered image too.")] = True
+    filters: Annotated[tuple[AnyFilter, ...], doc("Filtered images to measure.")] = ()
+    pyradiomics: PyRadiomics = PyRadiomics()
+
+    def __post_init__(self) -> None:
+        if "pet" in self.families and not self.unit.startswith("SUV"):
+            raise ValueError("the pet family needs SUV: choose the preset pet, or set unit=SUV")
+        if not self.original and not self.filters:
+            raise ValueError("original is false and there are no filters, so nothing is left to measure")
+        if self.convention == "pyradiomics":
+            if len(self.texture.aggregation) > 1 or self.texture.distance != 1:
+                raise ValueError("the pyradiomics convention takes one texture.aggregation and texture.distance 1")
+        elif any(spec.bins and spec.bins.width and spec.bins.start is None for spec in self.filters):
+            raise ValueError("a filtered image has no natural lower bound: give its bins a start, or use a count")
+        elif self.bins.width and self.bin_start is None and "bins" not in self.unused():
+            raise ValueError("bins.width needs a lower bound for the whole cohort: set bins.start, or unit=SUV or HU")
+
+    @classmethod
+    def load(
+        cls,
+        preset: str | None = None,
+        settings: Source = None,
+        overrides: Overrides = (),
+        image: "Image | None" = None,
+    ) -> "Settings":
+        """A preset, changed by ``settings`` (a file or mapping) and then by ``overrides`` ("bins.count=64").
+
+        With no preset, the unit chooses among pet, ct and generic.
+        """
+        from .loading import load
+
+        return load(preset, settings, overrides, image)
+
+    @property
+    def bin_start(self) -> float | Literal["minimum"] | None:
+        """Where the original image's bins of fixed size begin; None leaves it to PyRadiomics' rule."""
+        if self.bins.start is not None or self.convention == "pyradiomics":
+            return self.bins.start
+        if self.resegmentation.low is not None and self.resegmentation.mode == "absolute":
+            return self.resegmentation.low
+        if self.normalisation.enabled or self.unit == "any":
+            return None
+        return -1000.0 if self.unit == "HU" else 0.0
+
+    def families_of(self, spec: Filter | None) -> tuple[Family, ...]:
+        """The families measured on a filter's images, or on the original for None."""
+        if spec is None:
+            return tuple(dict.fromkeys(name for name in self.families if self.original or name in UNFILTERED))
+        return tuple(dict.fromkeys(spec.families or (name for name in self.families if name not in UNFILTERED)))
+
+    def unused(self) -> dict[str, str]:
+        """The keys that have no effect on any number, each with the reason."""
+        used = {name for spec in (None, *self.filters) for name in self.families_of(spec)}
+        unused = {name: f"families lacks {name}" for name in ("graph", "pointcloud", "fractal") if name not in used}
+        if "ivh" not in self.families_of(None):
+            unused["ivh"] = "families lacks ivh"
+        if used.isdisjoint(TEXTURE):
+            unused["texture"] = "no texture family is chosen"
+        if used.isdisjoint(DISCRETISED):
+            unused["bins"] = "no histogram or texture family is chosen"
+        if self.convention != "pyradiomics":
+            unused["pyradiomics"] = "convention is not pyradiomics"
+        if not self.normalisation.enabled:
+            unused |= dict.fromkeys(("normalisation.clip", "normalisation.scale"), "normalisation.enabled is false")
+        if not any(self.resampling.spacing):
+            keys = ("resampling.interpolation", "resampling.mask_interpolation")
+            unused |= dict.fromkeys(keys, "resampling.spacing keeps every axis")
+        return unused
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every setting in use, as plain data that ``load`` takes back."""
+        data = msgspec.json.decode(msgspec.json.encode(self))
+        for key in self.unused():
+            section, _, name = key.rpartition(".")
+            del (data[section] if section else data)[name]
+        return {"version": FORMAT_VERSION, **data}
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.to_dict(), sort_keys=False)
+
+    @property
+    def hash(self) -> str:
+        """Equal for equal settings. It starts with a letter, so that spreadsheets keep it as text."""
+        return "s" + hashlib.sha256(msgspec.json.encode(self.to_dict(), order="sorted")).hexdigest()[:11]
