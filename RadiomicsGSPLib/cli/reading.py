@@ -1,0 +1,45 @@
+"""The options of every command that reads an image."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from ..io.options import ReadOptions
+
+_OPTIONS = (
+    click.option("--series", metavar="WHICH", help="DICOM series to read: UID, number, description or modality."),
+    click.option("--frame", type=int, metavar="N", help="Time frame of a dynamic image, counted from 1."),
+    click.option(
+        "--ignore-frame-of-reference",
+        is_flag=True,
+        help="Apply a mask from another DICOM frame of reference, as it lies.",
+    ),
+    click.option("--weight", type=float, metavar="KG", help="For SUV: body weight, in place of the header's."),
+    click.option("--height", type=float, metavar="CM", help="For SUV: body height."),
+    click.option("--sex", type=click.Choice(["M", "F", "O"], case_sensitive=False), help="For SUV: sex."),
+    click.option("--dose", type=float, metavar="MBQ", help="For SUV: activity at injection."),
+    click.option("--half-life", type=float, metavar="SECONDS", help="For SUV: half-life of the radionuclide."),
+    click.option("--injection-time", metavar="TIME", help="For SUV: HH:MM[:SS], or 'YYYY-MM-DD HH:MM[:SS]'."),
+    click.option("--scan-time", metavar="TIME", help="For SUV: the time to which the scanner corrected for decay."),
+    click.option(
+        "--attenuation-corrected",
+        is_flag=True,
+        help="For SUV: the PET is corrected for attenuation although its header does not say so.",
+    ),
+)
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add an option for each field of ``ReadOptions``, and hand the command one argument, ``reading``."""
+
+    @wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        reading = ReadOptions(**{field.name: kwargs.pop(field.name) for field in fields(ReadOptions)})
+        return command(*args, reading=reading, **kwargs)
+
+    for option in reversed(_OPTIONS):
+        option(gathered)
+    return gathered

@@ -1,0 +1,54 @@
+"""What a user can say about how files are read."""
+
+import math
+from dataclasses import dataclass
+
+from ..core.errors import InputError
+
+# Wide enough for mice and for therapy doses, narrow enough to catch a value given in another unit.
+_RANGES = {
+    "weight": (0.005, 700, "kg"),
+    "height": (3, 280, "cm"),
+    "dose": (0.01, 50_000, "MBq"),
+    "half_life": (5, 1e9, "s"),
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Choices among what a file holds, and values that take the place of a PET header's."""
+
+    series: str | None = None
+    """A DICOM series, by UID, number, description or modality."""
+    frame: int | None = None
+    """A time frame, counted from 1."""
+    ignore_frame_of_reference: bool = False
+    weight: float | None = None
+    """Body weight in kg."""
+    height: float | None = None
+    """Body height in cm."""
+    sex: str | None = None
+    """M, F or O."""
+    dose: float | None = None
+    """Injected activity in MBq, at the time of injection."""
+    half_life: float | None = None
+    """Of the radionuclide, in seconds."""
+    injection_time: str | None = None
+    """``HH:MM[:SS]``, or ``YYYY-MM-DD HH:MM[:SS]``."""
+    scan_time: str | None = None
+    """The moment to which the scanner corrected for decay, written like ``injection_time``."""
+    attenuation_corrected: bool = False
+    """The PET is corrected for attenuation although its header does not say so."""
+
+    def __post_init__(self) -> None:
+        for name, (low, high, unit) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not (math.isfinite(value) and low <= value <= high):
+                raise InputError(f"The {name.replace('_', '-')} of {value:g} must be in {unit}, {low:g} to {high:g}.")
+        if self.sex not in (None, "M", "F", "O"):
+            raise InputError(f"The sex must be M, F or O, not '{self.sex}'.")
+        if self.frame is not None and self.frame < 1:
+            raise InputError(f"There is no frame {self.frame}: frames are counted from 1.")
+
+
+DEFAULTS = ReadOptions()

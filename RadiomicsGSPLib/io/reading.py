@@ -1,0 +1,126 @@
+"""Images and masks, from whatever the user has."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.image import Image, Region
+from . import nifti
+from .labels import SWAPPED, segments_of
+from .options import DEFAULTS
+from .options import ReadOptions as ReadOptions
+from .segments import Segment, choose
+from .volume import UNIT_KEY, Volume, affine_from, check_size, naming
+
+Spacing = Sequence[float] | None
+
+
+def read_case(
+    image: Any,
+    mask: Any,
+    *,
+    segments: Sequence[str | int] = (),
+    spacing: Spacing = None,
+    suv: str = "SUV",
+    options: ReadOptions = DEFAULTS,
+) -> tuple[Image, list[Region]]:
+    """Read an image and its mask. Among several DICOM series, the one that the mask refers to is taken."""
+    if isinstance(image, np.ndarray) and _is_path(mask):
+        raise InputError(f"An array has no position in space, so {mask} cannot be laid on it. Give the image's file.")
+    scan = read_image(image, spacing=spacing, suv=suv, options=options)
+    regions = read_regions(mask, scan, segments=segments, options=options)
+    with naming(_name(mask, "The mask")):
+        _check_not_swapped(scan, regions)
+    return scan, regions
+
+
+def read_image(source: Any, *, spacing: Spacing = None, suv: str = "SUV", options: ReadOptions = DEFAULTS) -> Image:
+    """Read a file, a DICOM folder, a SimpleITK image, or an array indexed [x, y, z] with its ``spacing`` in mm.
+
+    PET DICOM is converted to the kind of SUV that ``suv`` names: ``SUV`` (body weight), ``SUVlbm`` or ``SUVbsa``.
+    """
+    if spacing is not None and not isinstance(source, np.ndarray):
+        raise InputError("A spacing goes with a bare array only: this image has its own. Leave the spacing out.")
+    if isinstance(source, Image):
+        return source
+    with naming(_name(source, "The image")):
+        volume = _from_array(source, _grid(source, spacing)) if isinstance(source, np.ndarray) else _volume(source)
+        if "Segment0_ID" in volume.header:
+            raise InputError("This is a segmentation, not an image. Are image and mask swapped? The image comes first.")
+        unit = volume.header.get(UNIT_KEY, "")
+        return Image(volume.frame(options.frame), volume.affine, unit, volume.notes, files=volume.files)
+
+
+def read_regions(
+    source: Any, image: Image | None = None, *, segments: Sequence[str | int] = (), options: ReadOptions = DEFAULTS
+) -> list[Region]:
+    """Read the segments of a label map, ``.seg.nrrd``, RTSTRUCT, DICOM SEG, SimpleITK image or array.
+
+    ``segments`` chooses by name or label. Contours and bare arrays need the ``image`` that they belong to.
+    """
+    with naming(_name(source, "The mask")):
+        return choose(_segments(source, image, options), segments)
+
+
+def _segments(source: Any, image: Image | None, options: ReadOptions) -> list[Segment]:
+    source = [source] if isinstance(source, Region) else source
+    if isinstance(source, list | tuple) and all(isinstance(region, Region) for region in source):
+        return [Segment(region.name, region.label, partial(lambda same: same, region)) for region in source]
+    if not isinstance(source, np.ndarray):
+        return segments_of(_volume(source), options.frame)
+    if image is None or (*source.shape, 1)[:3] != image.array.shape:
+        needed = "an image" if image is None else f"the image's shape, {image.array.shape}"
+        raise InputError(f"An array of shape {source.shape} needs {needed}. Arrays are indexed [x, y, z].")
+    return segments_of(_from_array(source, image.affine), options.frame)
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _name(source: Any, otherwise: str) -> str:
+    return str(Path(source)) if _is_path(source) else otherwise
+
+
+def _volume(source: Any) -> Volume:
+    if isinstance(source, Image):
+        return Volume(source.array[..., None], source.affine, notes=source.notes, files=source.files)
+    if _is_path(source):
+        path = Path(source)
+        path.stat()
+        if path.name.lower().endswith(nifti.ENDINGS):
+            return nifti.read_nifti(path)
+    from . import itk
+
+    if _is_path(source):
+        return itk.read_itk(Path(source))
+    if isinstance(source, itk.sitk.Image):
+        return itk.from_itk(itk.sitk.Image(source))  # a copy, which outlives changes to the original
+    raise InputError(f"A {type(source).__name__} cannot be read. Give a path, a SimpleITK image or a NumPy array.")
+
+
+def _grid(array: np.ndarray, spacing: Spacing) -> np.ndarray:
+    if spacing is None or np.shape(spacing) not in ((3,), (min(array.ndim, 3),)):
+        raise InputError("A bare array needs its voxel size in mm, as in spacing=(4, 4, 3.27) for [x, y, z].")
+    return affine_from(np.eye(3), (*spacing, 1, 1)[:3], np.zeros(3))
+
+
+def _from_array(array: np.ndarray, affine: np.ndarray) -> Volume:
+    if array.dtype.kind not in "biuf" or not 2 <= array.ndim <= 4:
+        raise InputError(f"Expected real numbers indexed [x, y, z], not {array.dtype} of shape {array.shape}.")
+    check_size(array.shape)
+    return Volume(np.expand_dims(array, tuple(range(array.ndim, 4))), affine)
+
+
+def _check_not_swapped(image: Image, regions: list[Region]) -> None:
+    """An image of few grey levels passes for a label map, but then its mask shows: 0 and one other value."""
+    if len(regions) < 3 or sum(np.count_nonzero(region.mask) for region in regions) <= image.array.size / 2:
+        return
+    top = image.array.max()
+    if top > 0 and image.array.min() == 0 and ((image.array == 0) | (image.array == top)).all():
+        raise InputError(SWAPPED.format("it has more values than the image, which has two"))

@@ -1,0 +1,50 @@
+"""Choosing among the segments of a mask, whatever its format."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..core.errors import InputError, suggest
+from ..core.image import Region
+
+MAX_SEGMENTS = 2000
+
+
+class Segment(NamedTuple):
+    """A region whose voxels are worked out only if it is chosen."""
+
+    name: str
+    label: int | None
+    load: Callable[[], Region]
+
+
+def choose(found: Sequence[Segment], wanted: Sequence[str | int]) -> list[Region]:
+    """The wanted segments, or all, in the mask's order. Equal names are numbered: ``Node (1)``, ``Node (2)``."""
+    if not found:
+        raise InputError("The mask is empty: it holds no segment. Draw one, or check the export.")
+    if len(found) > MAX_SEGMENTS:
+        raise InputError(f"It has {len(found):,} segments, past the limit of {MAX_SEGMENTS:,}. Split the file.")
+    names = _distinct([segment.name for segment in found])
+    wanted = [wanted] if isinstance(wanted, str | int) else wanted
+    chosen = {index for choice in wanted for index in _matches(str(choice), found, names)} or range(len(found))
+    return [replace(found[index].load(), name=names[index]) for index in sorted(chosen)]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    counts, taken, distinct = Counter(names), set(names), []
+    for name in names:
+        if counts[name] > 1:
+            name = next(new for number in range(1, 2 * len(names)) if (new := f"{name} ({number})") not in taken)
+            taken.add(name)
+        distinct.append(name)
+    return distinct
+
+
+def _matches(choice: str, found: Sequence[Segment], names: list[str]) -> list[int]:
+    """A name counts before a label."""
+    by_name = [index for index, segment in enumerate(found) if choice in (segment.name, names[index])]
+    by_label = [index for index, segment in enumerate(found) if choice == str(segment.label)]
+    if not by_name and not by_label:
+        raise InputError(f"It has no segment '{choice}'. {suggest(choice, names)}")
+    return by_name or by_label
