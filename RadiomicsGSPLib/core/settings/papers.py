@@ -81,3 +81,7 @@ class Fractal(Section):
     @property
     def sides(self) -> tuple[float, ...]:
         return self.scales or ((2, 4, 8, 16) if self.recipe == "paper" else (6, 8, 12, 16))
+
+    @property
+    def unit(self) -> str:
+        return "vox" if self.recipe == "paper" else "mm"

@@ -1,0 +1,7 @@
+"""Graph signal processing: the default ``graph`` family, and ``pointcloud``, the paper's recipe as published."""
+
+from .analysis import GraphAnalysis
+from .family import analyse_graph, graph_sets
+from .pointcloud import analyse_pointcloud, pointcloud_sets
+
+__all__ = ["GraphAnalysis", "analyse_graph", "analyse_pointcloud", "graph_sets", "pointcloud_sets"]

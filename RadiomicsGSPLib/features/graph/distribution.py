@@ -1,0 +1,59 @@
+"""Statistics of a weighted sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.errors import Undefined
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    values: np.ndarray
+    weights: np.ndarray | None = None
+    """Positive; equal if absent."""
+
+    @cached_property
+    def mean(self) -> float:
+        return self.average(self.values)
+
+    @cached_property
+    def variance(self) -> float:
+        """Zero where the values differ by rounding alone."""
+        flat = np.ptp(self.values) <= 1e-11 * np.abs(self.values).max()
+        return 0.0 if flat else self.average((self.values - self.mean) ** 2)
+
+    @property
+    def skewness(self) -> float:
+        return self.average(self._scores**2 * self._scores)
+
+    @property
+    def kurtosis(self) -> float:
+        """Excess kurtosis, as in IBSI."""
+        return self.average((self._scores**2) ** 2) - 3
+
+    def average(self, values: np.ndarray) -> float:
+        return float(values.mean() if self.weights is None else values @ self.weights / self.weights.sum())
+
+    def quantile(self, share: float) -> float:
+        """Linear between the middles of the values' weights; for equal weights, MATLAB's rule."""
+        return float(np.interp(share, *self._cumulative))
+
+    def entropy(self, bins: int, upper: float) -> float:
+        """In bits, of a histogram from 0 to ``upper``."""
+        counts = np.histogram(self.values, bins, (0, upper), weights=self.weights)[0]
+        shares = counts[counts > 0] / counts.sum()
+        return float(shares @ np.log2(1 / shares))
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        if not self.variance:
+            raise Undefined("skewness and kurtosis need values that differ")
+        return (self.values - self.mean) / np.sqrt(self.variance)
+
+    @cached_property
+    def _cumulative(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.values, kind="stable")
+        weights = np.ones(len(order)) if self.weights is None else self.weights[order]
+        return (np.cumsum(weights) - weights / 2) / weights.sum(), self.values[order]
