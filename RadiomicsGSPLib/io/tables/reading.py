@@ -156,16 +156,24 @@ def _column_names(path: Path, header: list[str], body: list[Record]) -> dict[int
 
 
 def _use_decimal_points(table: Table) -> None:
-    """Rewrite decimal commas in columns of numbers. ``1,234`` and ``1.234`` follow the table's other numbers."""
-    numeric = {}
+    """Rewrite the columns of numbers in a table that has decimal commas throughout.
+
+    ``1,234`` alone does not show that it has: it stays text then, which is refused wherever a number is needed.
+    """
+    marked = {}
     for column in table.columns:
-        cells = [row[column] for row in table.rows]
-        if "," in "".join(cells) and all(
-            _COMMA_NUMBER.fullmatch(cell) or NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in cells
-        ):
-            numeric[column] = cells
-    clear = any("," in cell and not _GROUPED.fullmatch(cell) for cells in numeric.values() for cell in cells)
-    for column, cells in numeric.items():
-        if clear and not any("." in cell for cell in cells):
-            for row in table.rows:
-                row[column] = row[column].replace(",", ".")
+        cells = [row[column] for row in table.rows if row[column].lower() not in MISSING]
+        if all(NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell) for cell in cells):
+            marked[column] = [cell for cell in cells if "," in cell or "." in cell]
+            if any("." in cell and not _GROUPED.fullmatch(cell) for cell in marked[column]):
+                return
+    if all(_GROUPED.fullmatch(cell) for cells in marked.values() for cell in cells):
+        return
+    for line, row in zip(table.lines, table.rows, strict=True):
+        for column in marked:
+            if "." in row[column]:
+                raise InputError(
+                    f"{table.path}, line {line}: '{row[column]}' in column '{column}' is ambiguous, since other "
+                    "numbers have decimal commas. Use one kind of decimal mark and no thousands separators."
+                )
+            row[column] = row[column].replace(",", ".")

@@ -1,0 +1,134 @@
+"""From a click or a rough region to a segment."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError, SettingsError
+from ..core.geometry import Box, affine_of_box, box_shape, box_within, grow_box, reorient, to_world
+from ..core.image import SUV_UNITS, Image, Region
+from ..io.reading import read_image, read_regions
+from ..processing.alignment import align
+from .methods import Method, parse_method
+from .search import SURROUNDINGS, Index, Outgrown, Search, fill_cavities, steps
+
+SEARCH_RADIUS = 150.0
+"""How far from a click a lesion may reach by default, in mm."""
+MAX_VOXELS = 2**27
+_HIGHEST_SUV = 500
+
+
+def segment(
+    image: Any,
+    method: str,
+    at: Sequence[float] | np.ndarray | None = None,
+    within: Region | str | os.PathLike[str] | None = None,
+    *,
+    radius: float = SEARCH_RADIUS,
+    fill_holes: bool = False,
+    name: str | None = None,
+) -> Region:
+    """Segment the hot lesion at a point in LPS millimetres, or inside a rough region, or at a point inside one.
+
+    ``image`` is whatever ``read_image`` takes, and ``method`` one of ``METHODS`` or the like with another number.
+    The result lies on the image's lattice, cropped to its box. Its notes say if it leaked to the search limit:
+    the rough region, or else ``radius`` mm from the point. Finding nothing raises ``InputError``.
+    """
+    chosen = parse_method(method)
+    if at is None and within is None:
+        raise InputError("Say where the lesion is: give a point in it (at) or a rough region around it (within).")
+    if not 0 < radius < np.inf:
+        raise SettingsError(f"The search radius must be a positive number of mm, not {radius}.")
+    stored = read_image(image)
+    image = stored.canonical()
+    click = None if at is None else _voxel_at(image, at)
+    rough = None if within is None else align(_one_region(within, stored), image)
+    for reach in (radius,) if rough else (radius / 4, radius / 2, radius):  # a small ball mostly suffices
+        limit = (rough.box_in(image), rough.mask) if rough else _ball(image, click or (), reach)
+        with suppress(Outgrown):
+            box, search = _search(image, *limit, click, provisional=reach < radius)
+            candidates = chosen.candidates(search)
+            mask = search.select(candidates)
+            break
+    notes = [*(rough.notes if rough else ()), *_unit_notes(chosen, image.unit, search.maximum)]
+    if not mask.any():
+        raise InputError(f"'{chosen.name}' finds nothing: the maximum here is {search.maximum:.3g}. Try a lower one.")
+    notes += _contour_notes(search, mask, candidates, "the rough region" if rough else f"{radius:g} mm from the point")
+    if fill_holes:
+        mask = fill_cavities(mask) & search.allowed
+    mask, affine = reorient(mask, affine_of_box(image.affine, box), like=stored.affine)
+    label = rough.label if rough else None
+    return Region(name or chosen.name, mask, affine, label, tuple(notes), image.frame_of_reference).cropped()
+
+
+def _one_region(within: Any, image: Image) -> Region:
+    regions = read_regions(within, image)
+    if len(regions) != 1:
+        raise InputError(f"{within} has {len(regions)} segments. Pass one of those that read_regions gives.")
+    return regions[0]
+
+
+def _voxel_at(image: Image, at: Sequence[float] | np.ndarray) -> Index:
+    point = np.asarray(at, dtype=float)
+    if point.shape != (3,) or not np.isfinite(point).all():
+        raise InputError(f"A point is three finite numbers, in LPS millimetres, not {at}.")
+    index = np.rint(to_world(np.linalg.inv(image.affine), point))
+    if (index < 0).any() or (index >= image.array.shape).any():
+        ends = np.sort(to_world(image.affine, np.array([[0, 0, 0], image.array.shape]) - 0.5), axis=0)
+        extent = ", ".join(f"{low:.0f} to {high:.0f}" for low, high in ends.T)
+        raise InputError(
+            f"The point ({', '.join(f'{x:g}' for x in point)}) lies outside the image, which spans ({extent}) in LPS "
+            "millimetres. Slicer shows RAS, whose first two signs are the opposite."
+        )
+    return tuple(map(int, index))
+
+
+def _ball(image: Image, click: Index, radius: float) -> tuple[Box, np.ndarray]:
+    extent = np.minimum(radius // image.spacing, image.array.shape)
+    box = grow_box(tuple(slice(i, i + 1) for i in click), extent, image.array.shape)
+    if np.prod(box_shape(box)) > MAX_VOXELS:
+        raise InputError(f"The search would cover over {MAX_VOXELS:,} voxels. Use a smaller radius or a rough region.")
+    x, y, z = (((i - middle) * size) ** 2 for i, middle, size in zip(np.ogrid[box], click, image.spacing, strict=True))
+    return box, z <= radius**2 - (x + y)
+
+
+def _search(image: Image, limit: Box, mask: np.ndarray, click: Index | None, provisional: bool) -> tuple[Box, Search]:
+    box = grow_box(limit, 2 * steps(SURROUNDINGS / 2, image.spacing) + 1, image.array.shape)
+    allowed = np.zeros(box_shape(box), bool)
+    allowed[box_within(limit, box)] = mask
+    values = image.array[box].astype(np.result_type(image.array.dtype, np.float32), order="C")
+    values[~np.isfinite(values)] = -np.inf
+    if click is not None:
+        click = tuple(i - axis.start for i, axis in zip(click, box, strict=True))
+        if not all(0 <= i < size for i, size in zip(click, allowed.shape, strict=True)) or not allowed[click]:
+            raise InputError("The point lies outside the rough region. Move it inside, or give only one of the two.")
+    return box, Search(values, allowed, image.spacing, click, provisional)
+
+
+def _unit_notes(method: Method, unit: str, maximum: float) -> list[str]:
+    if method.needs_suv and unit not in SUV_UNITS and (unit or maximum > _HIGHEST_SUV):
+        found = f"is in {unit}" if unit else f"reaches {maximum:.0f} here, which is no SUV"
+        raise InputError(f"'{method.name}' needs SUV, but the image {found}. Convert it, or use a method like max40.")
+    if unit == "HU":
+        return ["The segmentation method is made for uptake in PET, and was applied to CT."]
+    return [f"The SUV threshold was applied to {unit}."] if method.needs_suv and unit in SUV_UNITS[1:] else []
+
+
+def _contour_notes(search: Search, mask: np.ndarray, candidates: np.ndarray, limit: str) -> list[str]:
+    notes = []
+    if search.cut_off(mask, candidates):
+        notes.append(f"The segmentation leaked to its search limit ({limit}) and was cut off there.")
+    # The block has a margin round the limit, so a mask reaches its faces only where the image ends.
+    if any(size > 1 and mask.take([0, -1], axis).any() for axis, size in enumerate(mask.shape)):
+        notes.append("The segmentation reaches the edge of the image, so it has leaked or the lesion is cut off.")
+    if (hottest := search.values[mask].max()) > search.maximum:
+        notes.append(
+            f"The segmentation takes in a hotter structure (maximum {hottest:.3g}) than the lesion at the point "
+            f"({search.maximum:.3g}). Draw a rough region to keep them apart."
+        )
+    if search.click is not None and not any(mask[voxel] for voxel in (search.click, search.seeds[-1])):
+        notes.append("The point itself lies outside the segmentation.")
+    return notes

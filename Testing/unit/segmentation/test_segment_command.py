@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from RadiomicsGSPLib import Image, Region, read_regions
+from RadiomicsGSPLib.cli import main
+from RadiomicsGSPLib.io.writing import write_image, write_regions
+
+AFFINE = np.array([[4.0, 0, 0, -100], [0, 4, 0, 20], [0, 0, 3, 0], [0, 0, 0, 1]])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    values = np.ones((30, 20, 20))
+    values[4:7, 4:7, 4:7], values[20:24, 10:14, 10:14] = 8, 5
+    image = Image(values, AFFINE, "SUV")
+    left = np.indices(values.shape)[0] < 15
+    write_image(image, "pet.nii.gz")
+    write_regions([Region("left", left, AFFINE), Region("right", ~left, AFFINE)], image, "rough.seg.nrrd")
+    return lambda text: CliRunner().invoke(main, ["segment", "pet.nii.gz", *text.split()])
+
+
+def sizes():
+    return {region.name: region.mask.sum() for region in read_regions("out.seg.nrrd")}
+
+
+@pytest.mark.parametrize("at", ["-80,40,15", "80,-40,15 --coordinates ras", "5,5,5 --coordinates voxel"])
+def test_a_point_is_given_in_lps_ras_or_voxels(run, at):
+    assert "27 voxels, 1.30 ml" in run(f"--method max40 --at {at} -o out.seg.nrrd").output
+    assert sizes() == {"Lesion 1": 27}
+
+
+def test_each_point_and_each_rough_region_gives_a_segment(run):
+    run("--method suv4 --at -80,40,15 --at -12,68,36 -o out.seg.nrrd")
+    assert sizes() == {"Lesion 1": 27, "Lesion 2": 64}
+    run("--method growing --within rough.seg.nrrd -o out.seg.nrrd")
+    assert sizes() == {"left": 27, "right": 64}
+
+
+def test_a_leak_is_printed(run):
+    assert "leaked" in run("--method suv0.5 --at -80,40,15 --radius 20 -o out.seg.nrrd").output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--method max40 -o out.nrrd", "--at X,Y,Z or --within"),
+        ("--method max40 --at 1,2 -o out.nrrd", "three numbers"),
+        ("--method chanvese --at -80,40,15 -o out.nrrd", "Did you mean 'chan-vese'"),
+        ("--method max40 --at -80,40,15 -o pet.nii.gz", "would be overwritten"),
+        ("--method max40 --at -80,40,15 --within rough.seg.nrrd -o out.nrrd", "--segment"),
+    ],
+)
+def test_mistakes_exit_with_two(run, arguments, message):
+    result = run(arguments)
+    assert result.exit_code == 2
+    assert message in result.output
