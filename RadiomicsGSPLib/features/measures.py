@@ -1,10 +1,13 @@
-"""What the graph and fractal families both need to know about a lesion."""
+"""What the graph and fractal families have in common."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..processing.lesion import Lesion
+from ..processing.separable import along
 
-ROUNDING = 1e-11
+ROUNDING = 1e-10
 """Values that differ by less than this share of their size are taken as equal."""
 
 
@@ -14,3 +17,10 @@ def spatial_axes(lesion: Lesion) -> np.ndarray:
     if lesion.settings.dimensions == 2:
         axes[2 - np.argmin(lesion.native.mask.shape[::-1])] = False
     return axes
+
+
+def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
+    """Apply one (new size, old size) matrix to each axis of a 3D array."""
+    for axis, matrix in enumerate(matrices):
+        values = along(matrix, values, axis)
+    return values

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.errors import Undefined
+from ..measures import ROUNDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +22,28 @@ class Distribution:
     @cached_property
     def variance(self) -> float:
         """Zero where the values differ by rounding alone."""
-        flat = np.ptp(self.values) <= 1e-11 * np.abs(self.values).max()
+        flat = np.ptp(self.values) <= ROUNDING * np.abs(self.values).max()
         return 0.0 if flat else self.average((self.values - self.mean) ** 2)
 
     @property
+    def sd(self) -> float:
+        return self.variance**0.5
+
+    @property
     def skewness(self) -> float:
-        return self.average(self._scores**2 * self._scores)
+        return self.average(self.scores**2 * self.scores)
 
     @property
     def kurtosis(self) -> float:
         """Excess kurtosis, as in IBSI."""
-        return self.average((self._scores**2) ** 2) - 3
+        return self.average((self.scores**2) ** 2) - 3
 
     def average(self, values: np.ndarray) -> float:
         return float(values.mean() if self.weights is None else values @ self.weights / self.weights.sum())
+
+    def correlation(self, values: np.ndarray) -> float:
+        """Pearson's, with other values of the same weights."""
+        return self.average(self.scores * Distribution(values, self.weights).scores)
 
     def quantile(self, share: float) -> float:
         """Linear between the middles of the values' weights; for equal weights, MATLAB's rule."""
@@ -47,9 +56,9 @@ class Distribution:
         return float(shares @ np.log2(1 / shares))
 
     @cached_property
-    def _scores(self) -> np.ndarray:
+    def scores(self) -> np.ndarray:
         if not self.variance:
-            raise Undefined("skewness and kurtosis need values that differ")
+            raise Undefined("it needs values that vary, and these are all equal")
         return (self.values - self.mean) / np.sqrt(self.variance)
 
     @cached_property

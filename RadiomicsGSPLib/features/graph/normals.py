@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from ...processing.separable import along_axes
+from ...core.geometry import spacing_of
+from ..measures import along_axes
 from .distribution import Distribution
 
 _LARGEST_LATTICE = 2e6
@@ -19,22 +20,38 @@ class Normals:
     areas: np.ndarray
     """(n,) shares of the surface; they sum to 1."""
     offsets: np.ndarray
-    """(n, 3) from the lesion's centroid to each piece of surface, in LPS mm."""
+    """(n, 3) from the lesion's centroid to each piece of surface, in LPS and in lesion radii."""
+    dimensions: int
 
     @cached_property
     def spread(self) -> np.ndarray:
-        """The eigenvalues of the orientation tensor, mean(n nᵀ), falling. They sum to 1."""
-        return np.linalg.eigvalsh(self.directions.T * self.areas @ self.directions)[::-1].clip(min=0)
+        """The eigenvalues of the orientation tensor mean(n nᵀ), falling. They sum to 1."""
+        return np.linalg.eigvalsh(self.directions.T * self.areas @ self.directions)[::-1][: self.dimensions]
 
     @cached_property
-    def angles(self) -> Distribution:
-        """In degrees, between the normal and the ray from the centroid: 0 on a sphere, over 90 facing inwards."""
-        sines = np.linalg.norm(np.cross(self.directions, self.offsets), axis=1)
-        return Distribution(np.degrees(np.arctan2(sines, (self.directions * self.offsets).sum(axis=1))), self.areas)
+    def radial_angles(self) -> Distribution:
+        """To the ray from the centroid: 0° on a sphere, and over 90° where the surface faces inwards."""
+        return self._angles_to(self.offsets)
+
+    @cached_property
+    def ellipsoid_angles(self) -> Distribution:
+        """To the normal of the ellipsoid with the surface's second moments, so that elongation counts little."""
+        moments = self.offsets.T * self.areas @ self.offsets
+        return self._angles_to(self.offsets @ np.linalg.pinv(moments, rcond=1e-9, hermitian=True))
+
+    @cached_property
+    def support(self) -> Distribution:
+        """How far each tangent plane lies from the centroid."""
+        return Distribution((self.directions * self.offsets).sum(axis=1), self.areas)
+
+    def _angles_to(self, vectors: np.ndarray) -> Distribution:
+        sines = np.linalg.norm(np.cross(self.directions, vectors), axis=1)
+        return Distribution(np.degrees(np.arctan2(sines, (self.directions * vectors).sum(axis=1))), self.areas)
 
 
-def normals_of(mask: np.ndarray, affine: np.ndarray, spacing: np.ndarray, axes: np.ndarray, sigma: float) -> Normals:
-    """The gradient of the mask blurred by σ mm. Its length is the area of the contours through each point."""
+def normals_of(mask: np.ndarray, affine: np.ndarray, axes: np.ndarray, radius: float, sigma: float) -> Normals:
+    """From the gradient of the mask blurred by σ mm, whose length is the area of the contours through each point."""
+    spacing = spacing_of(affine)
     stride = max(sigma, np.cbrt(mask.size * spacing.prod() / _LARGEST_LATTICE))
     solid, blurs, slopes, places = mask.astype(float), [], [], []
     for axis, (size, step) in enumerate(zip(mask.shape, spacing, strict=True)):
@@ -50,6 +67,5 @@ def normals_of(mask: np.ndarray, affine: np.ndarray, spacing: np.ndarray, axes: 
     near = np.nonzero(lengths > 0.01 * lengths.max())
     offsets = np.column_stack([place[index] for place, index in zip(places, near, strict=True)])
     to_lps = (affine[:3, :3] / spacing).T
-    return Normals(
-        outward[near] / lengths[near][:, None] @ to_lps, lengths[near] / lengths[near].sum(), offsets @ to_lps
-    )
+    directions, areas = outward[near] / lengths[near][:, None], lengths[near] / lengths[near].sum()
+    return Normals(directions @ to_lps, areas, offsets @ to_lps / radius, int(axes.sum()))

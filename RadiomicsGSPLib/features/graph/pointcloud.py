@@ -140,9 +140,7 @@ def _transforms(lesion: Lesion) -> _Transforms:
     graph = analyse_pointcloud(lesion)
     low_modes = np.count_nonzero(graph.eigenvalues <= graph.band_edges[0] * (1 + 1e-9))
     low = graph.laplacian.energies(graph.variation, low_modes)[1:].sum()
-    rounding = 1e-12 * np.abs(graph.signal).max()
-    wavelets = np.where(np.abs(graph.wavelets) > rounding, graph.wavelets, 0)
-    return _Transforms(graph.uptake.variance, low, [Distribution(values) for values in wavelets])
+    return _Transforms(graph.uptake.variance, low, [Distribution(values) for values in graph.wavelets])
 
 
 _STATISTICS: list[tuple[str, str, int, Callable[[Distribution], float]]] = [  # with the power of the unit

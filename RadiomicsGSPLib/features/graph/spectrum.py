@@ -9,6 +9,8 @@ from scipy import sparse
 from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
 from scipy.sparse.csgraph import connected_components
 
+from ..measures import ROUNDING
+
 _LAPACK_BLOCK = 32
 
 
@@ -80,4 +82,5 @@ class Laplacian:
         terms = [signal, self.matrix @ signal / half - signal]
         while len(terms) <= degree:
             terms.append(2 * (self.matrix @ terms[-1] / half - terms[-1]) - terms[-2])
-        return np.tensordot(series.T, terms, axes=1)
+        filtered = np.tensordot(series.T, terms, axes=1)
+        return np.where(np.abs(filtered) > ROUNDING * np.abs(signal), filtered, 0)

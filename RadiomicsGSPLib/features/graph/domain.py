@@ -1,0 +1,88 @@
+"""From a lesion to its graph, with lengths in units of the lesion's radius so that size drops out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.errors import Undefined
+from ...core.geometry import spacing_of, to_world
+from ...processing.lesion import Lesion
+from ..measures import spatial_axes
+from .analysis import GraphAnalysis
+from .cells import Cells, divide
+from .normals import Normals, normals_of
+from .spectrum import Laplacian, wavelet_kernel
+
+WAVELET_PEAKS = (72, 24, 8)
+"""The eigenvalues that the fine, medium and coarse wavelets pass best. A ball's first is 4.33."""
+BAND_EDGES = (6, 24)
+MIN_VOXELS = 2
+"""Of the scan. Fewer leave little but the interpolation to describe."""
+FLOOR = 0.0
+_OUTLINE_BLUR = 0.2
+_NEIGHBOURHOOD = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """What depends on the intensity mask alone."""
+
+    cells: Cells
+    radius: float
+    laplacian: Laplacian
+    coverage: np.ndarray
+    """Per cell, the total weight of the voxels in its mean."""
+
+    @cached_property
+    def centrality(self) -> np.ndarray:
+        """Per cell, how much of the lesion lies around it: high in the core, low at the rim."""
+        points = (self.cells.centres - self.cells.centres.mean(axis=0)) / (_NEIGHBOURHOOD * self.radius)
+        halves = (points**2).sum(axis=1) / 2
+        return np.exp(points @ points.T - halves - halves[:, None]) @ self.cells.volumes
+
+
+def _measure(lesion: Lesion, mask: np.ndarray) -> tuple[float, float, int]:
+    """The region's volume (in 2D, area), the radius of a ball as large, and the number of dimensions."""
+    axes = spatial_axes(lesion)
+    size, dimensions = np.count_nonzero(mask) * lesion.spacing[axes].prod(), int(axes.sum())
+    voxel = np.maximum(spacing_of(lesion.native.affine)[axes].prod(), lesion.spacing[axes].prod())
+    if size / voxel < MIN_VOXELS - 1e-6:
+        raise Undefined(f"the lesion is smaller than {MIN_VOXELS} voxels of the scan")
+    return size, (size / (np.pi * (4 / 3 if dimensions == 3 else 1))) ** (1 / dimensions), dimensions
+
+
+def domain_of(lesion: Lesion) -> Domain:
+    def build() -> Domain:
+        mask, nodes = lesion.intensity_mask, lesion.settings.graph.nodes
+        size, radius, dimensions = _measure(lesion, mask)
+        width = max((size / nodes) ** (1 / dimensions), FLOOR * np.cbrt(spacing_of(lesion.native.affine).prod()))
+        cells = divide(mask, lesion.spacing, width, most=int(1.25 * nodes))
+        laplacian = Laplacian(cells.edges, cells.conductances, cells.volumes / radius**2)
+        return Domain(cells, radius, laplacian, cells.totals(mask.astype(float)))
+
+    return lesion.shared("graph cells", build)
+
+
+def outline_of(lesion: Lesion) -> Normals:
+    def build() -> Normals:
+        radius = _measure(lesion, lesion.mask)[1]
+        return normals_of(lesion.mask, lesion.affine, spatial_axes(lesion), radius, _OUTLINE_BLUR * radius)
+
+    return lesion.shared("graph normals", build)
+
+
+def analyse_graph(lesion: Lesion) -> GraphAnalysis:
+    """The ``graph`` family's view of a lesion. Raises ``Undefined`` for one that is too small."""
+    domain = domain_of(lesion)
+    signal = domain.cells.totals(np.where(lesion.intensity_mask, lesion.values, 0)) / domain.coverage
+    root = np.sqrt(domain.laplacian.masses)
+    return GraphAnalysis(
+        lesion,
+        nodes=to_world(lesion.affine, domain.cells.centres / lesion.spacing),
+        edges=domain.cells.edges,
+        laplacian=domain.laplacian,
+        signal=signal,
+        wavelets=domain.laplacian.filter(signal * root, wavelet_kernel, 1 / np.array(WAVELET_PEAKS)) / root,
+        band_edges=BAND_EDGES,
+    )
