@@ -21,13 +21,14 @@ _TOP = 30
 """The separator and the header are looked for in so many rows."""
 _COMMA_NUMBER = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 Record = tuple[int, list[str]]
 """A line number and the cells on that line."""
 
 
 def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
-    """Read CSV or TSV (UTF-8), the first visible worksheet of an XLSX file, or our JSON.
+    """Read CSV or TSV (UTF-8), the first table in an XLSX file, or our JSON.
 
     ``required`` names columns that must be there, in any case; they also help to tell the header from a title.
     """
@@ -51,6 +52,8 @@ def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
     table = Table(path, list(names.values()), rows, [line for line, _ in body], provenance)
     for name in required:
         table.require(name)
+    if not provenance:
+        _refuse_summary_row(table)
     _use_decimal_points(table)
     return table
 
@@ -61,7 +64,7 @@ def _text_records(path: Path) -> list[Record]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from error
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.")
+        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.")
     records, line = [], 1
     try:
         separator = max("\t;,", key=lambda separator: _fit(text, separator))
@@ -91,11 +94,18 @@ def _xlsx_records(path: Path) -> list[Record]:
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
         try:
             book = load_workbook(file, read_only=True, data_only=True)
-            sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            sheet.reset_dimensions()  # some programs state them wrongly
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some programs state them wrongly
+            sheet = next((sheet for sheet in sheets if _holds_table(sheet)), sheets[0])
             return [(line, [_text(cell) for cell in row]) for line, row in enumerate(sheet.values, 1)]
         except Exception as error:  # openpyxl passes on whatever its ZIP and XML parsers raise
             raise InputError(f"{path} is not a readable workbook ({error}). Save it again as .xlsx or CSV.") from error
+
+
+def _holds_table(sheet: Any) -> bool:
+    """A cover sheet has no two rows of several cells."""
+    return sum(sum(cell is not None for cell in row) > 1 for row in islice(sheet.values, _TOP)) > 1
 
 
 def _json_records(path: Path) -> list[Record]:
@@ -153,6 +163,15 @@ def _column_names(path: Path, header: list[str], body: list[Record]) -> dict[int
                     "Name the column, or put quotation marks round text that contains the separator."
                 )
     return names
+
+
+def _refuse_summary_row(table: Table) -> None:
+    first = next(filter(None, table.rows[-1].values()), "") if len(table.rows) > 1 else ""
+    if first.lower().rstrip(":") in _SUMMARIES:
+        raise InputError(
+            f"{table.path}, line {table.lines[-1]}: '{first}' starts what looks like a summary of the other rows. "
+            "Delete the row, or rename it if it is a case."
+        )
 
 
 def _use_decimal_points(table: Table) -> None:

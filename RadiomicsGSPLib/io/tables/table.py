@@ -16,6 +16,7 @@ MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none"))
 
 def parse_number(text: str) -> float | None:
     """The number in a cell: NaN if it is missing, None if the cell holds something else."""
+    text = text.replace("−", "-")
     if NUMBER.fullmatch(text):
         value = float(text)
         return value if math.isfinite(value) else None

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -93,9 +94,10 @@ def _write_xlsx(path: Path, columns: Sequence[str], records: Iterator[list[Cell]
         cell.data_type = "s" if isinstance(value, str) else "n"
         return cell
 
-    sheet.append([typed(column) for column in columns])
-    for record in records:
-        sheet.append([typed(cell) for cell in record])
+    with closing(sheet):
+        sheet.append([typed(column) for column in columns])
+        for record in records:
+            sheet.append([typed(cell) for cell in record])
     book.save(path)
 
 
