@@ -159,9 +159,10 @@ def _redraw(
     to_index[:3, 3] += padding
 
     depth = _sample(_signed_distance(mask, region.spacing), to_index, shape, order=1)
+    depth -= _level_enclosing(depth, np.count_nonzero(mask) * region.spacing.prod() / image.spacing.prod())
     half_voxel = region.spacing[padding > 0].mean() / 2  # distances between voxel centres overshoot the outline by this
     level = -grow - np.clip(grow, -half_voxel, half_voxel)
-    drawn = depth + sd * _smooth_field(shape, image.spacing, random) > level
+    drawn = depth + sd * _smooth_field(shape, image.spacing, random) >= level
     parts = _sample(ndimage.label(mask, np.ones((3, 3, 3)))[0], to_index, shape, order=0)
     drawn = _main_pieces(drawn, parts)
     if not drawn.any():
@@ -172,6 +173,14 @@ def _redraw(
 def _signed_distance(mask: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """In mm, positive inside."""
     return ndimage.distance_transform_edt(mask, spacing) - ndimage.distance_transform_edt(~mask, spacing)
+
+
+def _level_enclosing(depth: np.ndarray, voxels: float) -> float:
+    """Interpolation wears a small region down; this level keeps its volume."""
+    count = max(round(voxels), 1)
+    if count >= depth.size or depth.min() > 0:  # the region fills the image
+        return 0.0
+    return float(np.partition(depth.ravel(), [-count - 1, -count])[[-count - 1, -count]].mean())
 
 
 def _smooth_field(shape: tuple[int, ...], spacing: np.ndarray, random: np.random.Generator) -> np.ndarray:

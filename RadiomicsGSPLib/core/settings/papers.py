@@ -33,6 +33,9 @@ class Graph(Section):
     """The graph family."""
 
     nodes: Annotated[int, doc("About how many cells the lesion is divided into.", ge=100, le=3000)] = 600
+    min_voxels: Annotated[
+        int, doc("Lesions with fewer voxels in the scan get no values: they would describe the interpolation.", ge=8)
+    ] = 32
 
 
 class PointCloud(Section):

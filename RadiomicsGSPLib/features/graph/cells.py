@@ -16,7 +16,6 @@ from ..measures import along_axes
 SPECK = 0.01
 """Parts with less than this share of the largest part's volume are left out: each would add a zero eigenvalue."""
 _LARGEST_LATTICE = 2e6
-SOFT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,7 @@ class _Axis:
         upper = np.minimum(middles + width / 2, positions + step / 2)
         lengths = np.where(upper - lower > 1e-6 * step, upper - lower, 0)
         walls = np.rint((middles + width / 2) / step) == np.arange(len(positions))
-        sigma = np.hypot(SOFT * width, step / np.sqrt(12))
+        sigma = np.hypot(width, step) / 2  # a sharp-edged mean would change as a hot spot crosses a wall
         window = np.exp(-(((positions - middles) / sigma) ** 2) / 2)
         return _Axis(lengths, lengths * (lower + upper) / 2, walls.astype(float), window)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.errors import Undefined
-from ...core.geometry import spacing_of, to_world
+from ...core.geometry import to_world
 from ...processing.lesion import Lesion
 from ..measures import spatial_axes
 from .analysis import GraphAnalysis
@@ -17,9 +17,6 @@ from .spectrum import Laplacian, wavelet_kernel
 WAVELET_PEAKS = (72, 24, 8)
 """The eigenvalues that the fine, medium and coarse wavelets pass best. A ball's first is 4.33."""
 BAND_EDGES = (6, 24)
-MIN_VOXELS = 2
-"""Of the scan. Fewer leave little but the interpolation to describe."""
-FLOOR = 0.0
 _OUTLINE_BLUR = 0.2
 _NEIGHBOURHOOD = 0.4
 
@@ -45,10 +42,10 @@ class Domain:
 def _measure(lesion: Lesion, mask: np.ndarray) -> tuple[float, float, int]:
     """The region's volume (in 2D, area), the radius of a ball as large, and the number of dimensions."""
     axes = spatial_axes(lesion)
-    size, dimensions = np.count_nonzero(mask) * lesion.spacing[axes].prod(), int(axes.sum())
-    voxel = np.maximum(spacing_of(lesion.native.affine)[axes].prod(), lesion.spacing[axes].prod())
-    if size / voxel < MIN_VOXELS - 1e-6:
-        raise Undefined(f"the lesion is smaller than {MIN_VOXELS} voxels of the scan")
+    voxels, least = np.count_nonzero(mask), lesion.settings.graph.min_voxels
+    if voxels < least or np.count_nonzero(lesion.native.mask) * voxels < least * np.count_nonzero(lesion.mask):
+        raise Undefined(f"the lesion has fewer than {least} voxels, in the scan or after resampling")
+    size, dimensions = voxels * lesion.spacing[axes].prod(), int(axes.sum())
     return size, (size / (np.pi * (4 / 3 if dimensions == 3 else 1))) ** (1 / dimensions), dimensions
 
 
@@ -56,8 +53,11 @@ def domain_of(lesion: Lesion) -> Domain:
     def build() -> Domain:
         mask, nodes = lesion.intensity_mask, lesion.settings.graph.nodes
         size, radius, dimensions = _measure(lesion, mask)
-        width = max((size / nodes) ** (1 / dimensions), FLOOR * np.cbrt(spacing_of(lesion.native.affine).prod()))
-        cells = divide(mask, lesion.spacing, width, most=int(1.25 * nodes))
+        cells = divide(mask, lesion.spacing, (size / nodes) ** (1 / dimensions), most=int(1.25 * nodes))
+        if not len(cells.edges):
+            raise Undefined("the lesion is a scatter of separate specks, so its graph has no edges")
+        if (left_out := 1 - cells.volumes.sum() / (np.count_nonzero(mask) * lesion.spacing.prod())) > 1e-3:
+            lesion.notes.append(f"The graph leaves out specks that make up {left_out:.1%} of the lesion.")
         laplacian = Laplacian(cells.edges, cells.conductances, cells.volumes / radius**2)
         return Domain(cells, radius, laplacian, cells.totals(mask.astype(float)))
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from ...core.errors import Undefined
 from ...core.geometry import spacing_of
 from ..measures import along_axes
 from .distribution import Distribution
@@ -43,6 +44,13 @@ class Normals:
     def support(self) -> Distribution:
         """How far each tangent plane lies from the centroid."""
         return Distribution((self.directions * self.offsets).sum(axis=1), self.areas)
+
+    def facing(self, axis: int) -> float:
+        """The mean size of the normals' component along an axis of LPS."""
+        size = float(self.areas @ np.abs(self.directions[:, axis]))
+        if size < 1e-6:
+            raise Undefined("a 2D image has no normals across its plane")
+        return size
 
     def _angles_to(self, vectors: np.ndarray) -> Distribution:
         sines = np.linalg.norm(np.cross(self.directions, vectors), axis=1)

@@ -16,7 +16,7 @@ def _facing(axis: int) -> Feature[Normals]:
     return Feature(
         f"normal_{'xyz'[axis]}",
         f"Mean size of the normals' {('left–right', 'front–back', 'head–foot')[axis]} component; 0.5 on a sphere.",
-        lambda n: n.areas @ np.abs(n.directions[:, axis]),
+        lambda n: n.facing(axis),
         orientation_dependent=True,
     )
 
@@ -30,7 +30,6 @@ NORMALS: list[Feature[Normals]] = [
         "normal_least", "Smallest eigenvalue of the normals' orientation tensor; low if long.", lambda n: n.spread[-1]
     ),
     Feature("angle_mean", f"Mean of {_RADIAL}.", lambda n: n.radial_angles.mean, "°"),
-    Feature("angle_sd", f"Standard deviation of {_RADIAL}.", lambda n: n.radial_angles.sd, "°"),
     Feature("angle_p10", f"10th percentile of {_RADIAL}.", lambda n: n.radial_angles.quantile(0.1), "°"),
     Feature(
         "angle_entropy", f"Entropy, in bins of 5°, of {_RADIAL}.", lambda n: n.radial_angles.entropy(36, 180), "bit"
@@ -59,7 +58,7 @@ def _over_lowest(numerator: float, denominator: float) -> float:
 
 def _heat(domain: Domain, cutoff: float) -> np.ndarray:
     """How much of each mode is left after diffusion for the time 1 / cutoff."""
-    return np.exp(-_lowest(domain, max(len(domain.laplacian.eigenvalues) - 1, 1)) / cutoff)
+    return np.exp(-domain.laplacian.eigenvalues[1:] / cutoff)
 
 
 def _heat_entropy(domain: Domain) -> float:

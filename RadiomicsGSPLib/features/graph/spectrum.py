@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import sparse
-from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+from scipy.linalg import eigvalsh_tridiagonal, lapack
 from scipy.sparse.csgraph import connected_components
 
 from ..measures import ROUNDING
@@ -60,7 +60,8 @@ class Laplacian:
         """The orthonormal eigenvectors of the ``count`` smallest eigenvalues, as columns."""
         if count > self._modes.shape[1]:
             reflectors, diagonal, beside, tau = self._tridiagonal
-            _, modes = eigh_tridiagonal(diagonal, beside, select="i", select_range=(0, count - 1))
+            one_block = np.ones(len(diagonal), np.int32)
+            modes = lapack.dstein(diagonal, beside, self.eigenvalues[:count], one_block, one_block * len(diagonal))[0]
             modes[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, modes[1:], _LAPACK_BLOCK * len(modes))[0]
             self._modes = modes
         return self._modes[:, :count]

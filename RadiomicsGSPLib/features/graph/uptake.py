@@ -21,9 +21,9 @@ class Uptake:
 
     @cached_property
     def bands(self) -> np.ndarray:
-        """Low, middle and high energy. The bands' edges are soft, so no mode jumps from one to the next."""
-        above = self.energy(lambda x: -np.expm1(-x), 1 / np.array(BAND_EDGES))
-        return -np.diff([self.graph.uptake.variance, *above, 0]).clip(max=0) + 0.0
+        """Low and high energy. The bands' edges are soft, so that no mode jumps into one."""
+        above_low, high = self.energy(lambda x: -np.expm1(-x), 1 / np.array(BAND_EDGES))
+        return np.array([max(self.graph.uptake.variance - above_low, 0), high])
 
     @cached_property
     def roughness(self) -> float:
@@ -73,17 +73,11 @@ FOURIER: list[Feature[Uptake]] = [
         lambda u: u.contrast(u.graph.uptake.variance),
     ),
     *_band(0, "low", f"below about {BAND_EDGES[0]}"),
-    *_band(1, "middle", f"from about {BAND_EDGES[0]} to {BAND_EDGES[1]}"),
-    *_band(2, "high", f"above about {BAND_EDGES[1]}"),
+    *_band(1, "high", f"above about {BAND_EDGES[1]}"),
     Feature(
         "energy_frequency",
         "Root of the energy-weighted mean eigenvalue, in radians per lesion radius.",
         lambda u: u.share(u.roughness) ** 0.5,
-    ),
-    Feature(
-        "energy_roughness",
-        "RMS change in intensity per lesion radius, over the RMS intensity.",
-        lambda u: u.contrast(u.roughness),
     ),
     Feature(
         "energy_centrality",
@@ -93,7 +87,6 @@ FOURIER: list[Feature[Uptake]] = [
 ]
 
 _STATISTICS: list[tuple[str, str, str, Callable[[Distribution, Uptake], float]]] = [
-    ("sd", "Standard deviation of {}", "{u}", lambda w, u: w.sd),
     ("minimum", "Minimum of {}: the deepest cold spot", "{u}", lambda w, u: w.values.min()),
     ("maximum", "Maximum of {}: the strongest hot spot", "{u}", lambda w, u: w.values.max()),
     ("contrast", "Standard deviation of {}, over the RMS intensity", "", lambda w, u: u.contrast(w.variance)),
