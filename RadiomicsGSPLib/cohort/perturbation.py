@@ -17,6 +17,14 @@ MARGIN = 40.0
 """How far around the lesion the image is perturbed, in mm: room for the filters that follow."""
 CONTOUR_SMOOTHNESS = 8.0
 """σ in mm of the blur that makes the contour's random field from white noise."""
+LIMITS = {
+    "shift": (0, 5),
+    "contour": (0, 10),
+    "grow": (-50, 50),
+    "rotation": (-180, 180),
+    "blur": (0, 50),
+    "noise": (0, 1e12),
+}
 MAX_VOXELS = 200_000_000
 _SIGMA_PER_FWHM = 1 / np.sqrt(8 * np.log(2))
 
@@ -47,34 +55,32 @@ def perturb(
     The image keeps its grid and changes only within ``MARGIN`` of the region. A rotation or a new voxel size gives
     an image of that neighbourhood alone. Each part of the region stays one part, unless it vanishes.
     """
-    _check(shift=shift, contour=contour, rotation=abs(rotation), blur=blur, noise=noise, grow=abs(grow))
+    _check(shift=shift, contour=contour, rotation=rotation, blur=blur, noise=noise, grow=grow)
     image = image.canonical()
     region = align(region, image)
     moving, wobbling, speckling = np.random.default_rng(seed).spawn(3)
     motion = _motion(image, region, shift, rotation, moving)
     reach = max(grow, 0) + 4 * contour + (shift + 2) * image.spacing.max()
-    box = grow_box(region.box_in(image), np.ceil((reach + MARGIN) / image.spacing), image.array.shape)
-    regridded = bool(rotation) or spacing is not None
-    if regridded:
-        affine, shape = _new_grid(image, region, motion, spacing, reach + MARGIN)
-    else:
-        affine, shape = affine_of_box(image.affine, box), box_shape(box)
 
-    if regridded or shift or blur or noise:
-        values = _rescan(image, np.linalg.inv(motion) @ affine, shape, blur, noise, speckling)
-        if not regridded:
-            whole = image.array.copy(order="K")
-            whole[box] = values
-            image = replace(image, array=whole)
-        else:
-            image = replace(image, array=values, affine=affine)
+    def rescan(affine: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        return _rescan(image, np.linalg.inv(motion) @ affine, shape, blur, noise, speckling)
+
+    if rotation or spacing is not None:
+        affine, shape = _new_grid(image, region, motion, spacing, reach + MARGIN)
+        image = replace(image, array=rescan(affine, shape), affine=affine)
+    elif shift or blur or noise:
+        box = grow_box(region.box_in(image), np.ceil((reach + MARGIN) / image.spacing), image.array.shape)
+        whole = image.array.astype(np.result_type(image.array.dtype, np.float32))
+        whole[box] = rescan(affine_of_box(image.affine, box), box_shape(box))
+        image = replace(image, array=whole)
     return image, _redraw(region, image, motion, reach, grow, contour, wobbling)
 
 
 def _check(**amounts: float) -> None:
     for name, amount in amounts.items():
-        if not 0 <= amount < np.inf:
-            raise SettingsError(f"The perturbation's {name} is {amount}. Give a finite amount, or 0 for none.")
+        low, high = LIMITS[name]
+        if not low <= amount <= high:
+            raise SettingsError(f"The perturbation's {name} is {amount}. Give an amount from {low} to {high}.")
 
 
 def _corners(affine: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -139,8 +145,6 @@ def _rescan(
     result = result.clip(min=values.min())  # the spline must not undershoot into negative uptake
     if noise:
         result += random.normal(0, noise, shape)
-    if (values == np.rint(values)).all():  # as CT numbers are, whatever type stores them
-        result = np.rint(result)
     if unknown.any():
         result[_sample(unknown, to_index, shape, order=0)] = np.nan
     return result
@@ -159,9 +163,11 @@ def _redraw(
     to_index[:3, 3] += padding
 
     depth = _sample(_signed_distance(mask, region.spacing), to_index, shape, order=1)
-    depth -= _level_enclosing(depth, np.count_nonzero(mask) * region.spacing.prod() / image.spacing.prod())
-    half_voxel = region.spacing[padding > 0].mean() / 2  # distances between voxel centres overshoot the outline by this
-    level = -grow - np.clip(grow, -half_voxel, half_voxel)
+    share = np.count_nonzero(mask) * region.spacing.prod() / (depth.size * image.spacing.prod())
+    same_volume = np.quantile(depth, max(1 - share, 0), method="midpoint")  # level 0 would wear a small region down
+    voxel = region.spacing[padding > 0].mean()
+    overshoot = np.clip(grow, -voxel / 3, voxel / 3)  # of distances between voxel centres, beyond the outline
+    level = np.clip(same_volume, -voxel, voxel) - grow - overshoot
     drawn = depth + sd * _smooth_field(shape, image.spacing, random) >= level
     parts = _sample(ndimage.label(mask, np.ones((3, 3, 3)))[0], to_index, shape, order=0)
     drawn = _main_pieces(drawn, parts)
@@ -173,14 +179,6 @@ def _redraw(
 def _signed_distance(mask: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """In mm, positive inside."""
     return ndimage.distance_transform_edt(mask, spacing) - ndimage.distance_transform_edt(~mask, spacing)
-
-
-def _level_enclosing(depth: np.ndarray, voxels: float) -> float:
-    """Interpolation wears a small region down; this level keeps its volume."""
-    count = max(round(voxels), 1)
-    if count >= depth.size or depth.min() > 0:  # the region fills the image
-        return 0.0
-    return float(np.partition(depth.ravel(), [-count - 1, -count])[[-count - 1, -count]].mean())
 
 
 def _smooth_field(shape: tuple[int, ...], spacing: np.ndarray, random: np.random.Generator) -> np.ndarray:

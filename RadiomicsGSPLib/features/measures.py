@@ -12,11 +12,8 @@ ROUNDING = 1e-10
 
 
 def spatial_axes(lesion: Lesion) -> np.ndarray:
-    """For each axis, whether it counts: all three do, but for the one across a 2D image."""
-    axes = np.ones(3, dtype=bool)
-    if lesion.settings.dimensions == 2:
-        axes[2 - np.argmin(lesion.native.mask.shape[::-1])] = False
-    return axes
+    """For each axis, whether it counts: all three do, but for the last of a 2D image."""
+    return np.arange(3) < lesion.settings.dimensions
 
 
 def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:

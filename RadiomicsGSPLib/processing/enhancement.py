@@ -10,29 +10,13 @@ _SHARPEN = np.array([[0.0, -1, 0], [-1, 5, -1], [0, -1, 0]])[..., None]
 
 
 def enhance(slices: np.ndarray, settings: Enhancement) -> np.ndarray:
-    """Filter whole axial slices, float64 and indexed [x, y, z] in LPS order.
-
-    Slices are continued by their edge pixels. A pixel that is not finite stays so, and does not spread.
-    """
-    if not (settings.ewma or settings.sharpen):
-        return slices
-    known = np.isfinite(slices)
-    result = _filled(slices, known)
+    """Filter whole axial slices: finite float64, indexed [x, y, z] in LPS order. Their edge pixels continue them."""
     if settings.ewma:
-        weights = _weights(result, settings)
-        result = _recurse(_recurse(result, weights, axis=0), weights, axis=1)
+        weights = _weights(slices, settings)
+        slices = _recurse(_recurse(slices, weights, axis=0), weights, axis=1)
     if settings.sharpen:
-        result = ndimage.correlate(result, _SHARPEN, mode="nearest")
-    return np.where(known, result, np.nan)
-
-
-def _filled(slices: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Each unknown pixel takes the nearest known value of its slice."""
-    filled = np.where(known, slices, 0.0)
-    for z in np.flatnonzero(known.any(axis=(0, 1)) & ~known.all(axis=(0, 1))):
-        x, y = ndimage.distance_transform_edt(~known[..., z], return_distances=False, return_indices=True)
-        filled[..., z] = filled[x, y, z]
-    return filled
+        slices = ndimage.correlate(slices, _SHARPEN, mode="nearest")
+    return slices
 
 
 def _weights(slices: np.ndarray, settings: Enhancement) -> np.ndarray:

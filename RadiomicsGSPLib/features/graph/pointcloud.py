@@ -138,7 +138,7 @@ class _Transforms:
 
 def _transforms(lesion: Lesion) -> _Transforms:
     graph = analyse_pointcloud(lesion)
-    low_modes = np.count_nonzero(graph.eigenvalues <= graph.band_edges[0] * (1 + 1e-9))
+    low_modes = int(np.sum(graph.eigenvalues <= graph.band_edges[0] * (1 + 1e-9)))
     low = graph.laplacian.energies(graph.variation, low_modes)[1:].sum()
     return _Transforms(graph.uptake.variance, low, [Distribution(values) for values in graph.wavelets])
 

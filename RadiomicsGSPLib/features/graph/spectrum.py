@@ -79,9 +79,9 @@ class Laplacian:
         """
         half = self._bound / 2
         degree = int(np.sqrt(70 * max(scales) * half)) + 14
-        series = chebyshev.chebinterpolate(lambda x: kernel(np.outer((x + 1) * half, scales)), degree)
+        series = [chebyshev.chebinterpolate(lambda x, s=s: kernel(s * half * (x + 1)), degree) for s in scales]
         terms = [signal, self.matrix @ signal / half - signal]
         while len(terms) <= degree:
             terms.append(2 * (self.matrix @ terms[-1] / half - terms[-1]) - terms[-2])
-        filtered = np.tensordot(series.T, terms, axes=1)
+        filtered = np.array(series) @ np.array(terms)
         return np.where(np.abs(filtered) > ROUNDING * np.abs(signal), filtered, 0)
