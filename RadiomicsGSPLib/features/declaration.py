@@ -16,13 +16,13 @@ class Feature(Generic[T]):
     name: str
     definition: str
     formula: Callable[[T], Any]
-    """Gives a number, or one per matrix, direction or slice, which are averaged."""
+    """Gives a number, or one per matrix as all of its set do; those that are not NaN are averaged."""
     unit: str = ""
     """``{u}`` stands for the image's unit, as in ``{u}²``."""
     ibsi_id: str = ""
     ibsi_tag: str = ""
     pyradiomics: str = ""
-    """Its name in PyRadiomics, if it has one."""
+    """Its class and name in PyRadiomics, if it has them. With these and no ``ibsi_id``, it exists only there."""
     orientation_dependent: bool = False
     """Whether it describes how the patient lay in the scanner, and so changes under rotation by design."""
 

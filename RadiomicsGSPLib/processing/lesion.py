@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from ..core.geometry import spacing_of
 from ..core.settings import Settings
+from ..core.settings.bins import Bins
+from .discretisation import Levels, discretise
 
 T = TypeVar("T")
+
+PEAK_RADIUS = (3000 / (4 * np.pi)) ** (1 / 3)
+"""Of a sphere of 1 ml, in mm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,12 @@ class Lesion:
     native: Patch
     """The untouched voxels of the scan, with a margin of 6.2 mm or more where the image reaches that far."""
     notes: list[str] = field(default_factory=list)
+    surroundings: Patch | None = None
+    """``values`` and ``intensity_mask`` with that margin; there only for the peak family."""
+    filter_bins: Bins | None = None
+    """The bins of a filtered image; None for the original."""
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+    _own: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def spacing(self) -> np.ndarray:
@@ -47,7 +58,19 @@ class Lesion:
     @cached_property
     def intensities(self) -> np.ndarray:
         """The values in the intensity mask, in C order."""
-        return self.values[self.intensity_mask]
+        return self.values.take(self.shared("inside", lambda: np.flatnonzero(self.intensity_mask)))
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The grey levels of ``intensities``."""
+        bins = self.filter_bins or msgspec.structs.replace(self.settings.bins, start=self.settings.bin_start)
+        return discretise(self.intensities, bins, self.settings.convention == "pyradiomics")
+
+    def own(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once for all the families of this image."""
+        if key not in self._own:
+            self._own[key] = compute()
+        return self._own[key]
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something that depends on the masks alone once for all of this lesion's filtered images."""

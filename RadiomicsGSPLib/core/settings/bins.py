@@ -36,9 +36,9 @@ class VolumeHistogram(Section):
     """Bins of the intensity-volume histogram. With neither width nor count, intensities must be whole numbers."""
 
     width: Annotated[Positive | None, doc("Fixed bin size, for continuous units such as SUV.")] = None
-    count: Annotated[
-        Annotated[int, doc("", ge=2, le=100_000)] | None, doc("Fixed bin count, for arbitrary units.")
-    ] = None
+    count: Annotated[Annotated[int, doc("", ge=2, le=100_000)] | None, doc("Fixed bin count, for arbitrary units.")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         if self.width and self.count:

@@ -19,9 +19,7 @@ class Filter(Section, tag_field="type"):
     dimensions: Annotated[Literal[2, 3], doc("2 filters each axial slice by itself.")] = 3
     boundary: Annotated[Literal["mirror", "nearest", "periodic", "zero"], doc("What lies beyond the image.")] = "mirror"
     standardise: Annotated[bool, doc("Scale the response to mean 0 and SD 1 within the lesion.")] = False
-    bins: Annotated[
-        Bins | None, doc("Empty takes 32 bins, or the original's under the pyradiomics convention.")
-    ] = None
+    bins: Annotated[Bins | None, doc("Empty takes 32 bins, or the original's under the pyradiomics convention.")] = None
     families: Annotated[tuple[Family, ...], doc("Empty takes the original's, without pet and morphology.")] = ()
 
     def __post_init__(self) -> None:

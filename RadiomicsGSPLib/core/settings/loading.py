@@ -46,6 +46,13 @@ def load(preset: str | None, source: Source, overrides: Overrides, image: "Image
     return _fit(settings, image, flat)
 
 
+def suv_kind(source: Source, overrides: Overrides) -> str:
+    """The kind of SUV that PET DICOM is to be read as. The image then settles the other settings."""
+    given = source.unit if isinstance(source, Settings) else _contents(source).get("unit", "any")
+    unit = (tidy({"unit": given}) | _overrides(overrides))["unit"]
+    return unit if unit.startswith("SUV") else "SUV"
+
+
 def _fit(settings: Settings, image: "Image | None", flat: bool) -> Settings:
     if image is not None and settings.dimensions == 2 and not flat:
         raise SettingsError(

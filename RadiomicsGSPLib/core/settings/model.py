@@ -157,7 +157,7 @@ class Settings(Section):
     @property
     def bin_start(self) -> float | Literal["minimum"] | None:
         """Where the original image's bins of fixed size begin; None leaves it to PyRadiomics' rule."""
-        if self.bins.start is not None or self.convention == "pyradiomics":
+        if self.bins.start is not None or not self.bins.width or self.convention == "pyradiomics":
             return self.bins.start
         if self.resegmentation.low is not None and self.resegmentation.mode == "absolute":
             return self.resegmentation.low
@@ -185,14 +185,19 @@ class Settings(Section):
             unused["pyradiomics"] = "convention is not pyradiomics"
         if not self.normalisation.enabled:
             unused |= dict.fromkeys(("normalisation.clip", "normalisation.scale"), "normalisation.enabled is false")
+        if not self.enhancement.ewma:
+            keys = ("enhancement.alpha_min", "enhancement.alpha_max", "enhancement.sigma")
+            unused |= dict.fromkeys(keys, "enhancement.ewma is false")
         if not any(self.resampling.spacing):
-            keys = ("resampling.interpolation", "resampling.mask_interpolation")
-            unused |= dict.fromkeys(keys, "resampling.spacing keeps every axis")
+            unused |= dict.fromkeys(
+                ("resampling.interpolation", "resampling.mask_interpolation"), "resampling.spacing keeps every axis"
+            )
         return unused
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting in use, as plain data that ``load`` takes back."""
-        data = msgspec.json.decode(msgspec.json.encode(self))
+        typed = msgspec.json.decode(msgspec.json.encode(self), type=Settings)  # 1 becomes 1.0 where a float is due
+        data = msgspec.json.decode(msgspec.json.encode(typed))
         for key in self.unused():
             section, _, name = key.rpartition(".")
             del (data[section] if section else data)[name]

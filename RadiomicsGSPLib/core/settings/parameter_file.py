@@ -26,8 +26,8 @@ _TRANSLATED = ("resampledPixelSpacing", "interpolator", "resegmentRange", "force
 _ALWAYS_MET = ("correctMask", "geometryTolerance", "additionalInfo")
 _ONLY_DEFAULT = {"distances": [1], "symmetricalGLCM": True, "force2Ddimension": 0, "start_level": 0, "label_channel": 0}
 _INTERPOLATORS = {
-    **{"sitkNearestNeighbor": "nearest", "sitkLinear": "linear", "sitkBSpline": "cubic"},
-    **{"1": "nearest", "2": "linear", "3": "cubic"},
+    "sitkNearestNeighbor": "nearest", "sitkLinear": "linear", "sitkBSpline": "cubic",
+    "1": "nearest", "2": "linear", "3": "cubic",
 }
 _IMAGE_TYPES = ("Original", "LoG", "Wavelet", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient")
 _CLASSES = {
@@ -55,12 +55,18 @@ def translate(data: Mapping[str, Any], flat: bool) -> dict[str, Any]:
     layer |= _grid(setting) | _images(sections.get("imageType") or {"Original": None}, setting)
     if "resegmentRange" in setting:
         bounds = setting["resegmentRange"]
-        if not isinstance(bounds, list) or len(bounds) not in (1, 2) or not all(type(b) in (int, float) for b in bounds):
+        if (
+            not isinstance(bounds, list)
+            or len(bounds) not in (1, 2)
+            or not all(type(b) in (int, float) for b in bounds)
+        ):
             raise SettingsError(f"resegmentRange must be a list of one or two numbers, not {bounds}.")
         layer |= dict(zip(("resegmentation.low", "resegmentation.high"), sorted(bounds), strict=False))
     if (weighting := setting.get("weightingNorm")) not in (None, "no_weighting"):
         raise SettingsError(f"weightingNorm: {weighting} is not supported; only no_weighting is.")
-    layer["texture.aggregation"] = f"{'2.5d' if setting.get('force2D') else '3d'}_{'merged' if weighting else 'average'}"
+    layer["texture.aggregation"] = (
+        f"{'2.5d' if setting.get('force2D') else '3d'}_{'merged' if weighting else 'average'}"
+    )
     if sections.get("featureClass"):
         layer |= _features(sections["featureClass"], flat, bool(setting.get("force2D")))
     return layer
@@ -82,9 +88,13 @@ def _grid(setting: dict[str, Any]) -> dict[str, Any]:
     if not (spacing := setting.get("resampledPixelSpacing")):
         return {}
     if (interpolator := str(setting.get("interpolator", "sitkBSpline"))) not in _INTERPOLATORS:
-        raise SettingsError(f"The interpolator {interpolator} is not supported. {suggest('', list(_INTERPOLATORS)[:3])}")
+        raise SettingsError(
+            f"The interpolator {interpolator} is not supported. {suggest('', list(_INTERPOLATORS)[:3])}"
+        )
     planar = isinstance(spacing, list) and len(spacing) == 2
-    return {"resampling": {"spacing": [*spacing, 0] if planar else spacing, "interpolation": _INTERPOLATORS[interpolator]}}
+    return {
+        "resampling": {"spacing": [*spacing, 0] if planar else spacing, "interpolation": _INTERPOLATORS[interpolator]}
+    }
 
 
 def _images(types: Any, setting: dict[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,9 @@ def _section(value: Any, options: list[inspect.StructType], key: str) -> dict[st
     for dotted, item in value.items():
         name, _, rest = str(dotted).partition(".")
         if name not in fields:
-            raise SettingsError(f"There is no setting '{prefix}{dotted}'. {suggest(prefix + str(dotted), _keys(section, prefix))}")
+            raise SettingsError(
+                f"There is no setting '{prefix}{dotted}'. {suggest(prefix + str(dotted), _keys(section, prefix))}"
+            )
         item = _tidy({rest: item} if rest else item, fields[name], prefix + name)
         tidied[name] = tidied.get(name, {}) | item if isinstance(item, dict) else item
     return tidied

@@ -1,0 +1,66 @@
+"""Results as a person reads them in a terminal."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from ..extraction import Result
+
+_HIGHLIGHTS = ["morphology_volume", "morphology_area", "morphology_sphericity", "morphology_maximum_diameter", "statistics_mean", "statistics_maximum", "histogram_entropy", "glcm_contrast", "glcm_correlation", "fractal_dimension", "fractal_lacunarity", "shape_MeshVolume", "shape_Sphericity", "firstorder_Mean", "firstorder_Maximum", "firstorder_Entropy", "glcm_Contrast"]
+_SEGMENTS_PER_TABLE = 5
+_ALL_UP_TO = 30
+
+
+def print_result(result: "Result", everything: bool = False) -> None:
+    """The PET metrics and a few features of each kind, then the notes."""
+    from ..features.catalogue import dictionary
+
+    console = Console(highlight=False)
+    entries = dictionary(result.settings)
+    shown = entries if everything or len(entries) <= _ALL_UP_TO else _highlights(entries)
+    for start in range(0, len(result.rows), _SEGMENTS_PER_TABLE):
+        console.print(_table(result.rows[start : start + _SEGMENTS_PER_TABLE], shown))
+    if len(shown) < len(entries):
+        families = Counter(entry["family"] for entry in entries)
+        listed = ", ".join(f"{family} {count}" for family, count in families.items())
+        console.print(f"{len(shown)} of {len(entries):,} features shown ({listed}).")
+    for row in result.rows:
+        if row["notes"]:
+            failed = row["status"] == "failed"
+            console.print(Text(f"{row['segment']}{' failed' * failed}: {row['notes']}", "red" if failed else "yellow"))
+
+
+def _highlights(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The well-known features, and the first two of each graph family."""
+    seen: Counter[str] = Counter()
+    chosen = []
+    for entry in entries:
+        family = entry["family"]
+        seen[family] += 1
+        leading = family == "pet" or (family in ("graph", "pointcloud") and seen[family] <= 2)
+        if leading or entry["name"].removeprefix("original_") in _HIGHLIGHTS:
+            chosen.append(entry)
+    return chosen or entries[:_ALL_UP_TO]
+
+
+def _table(rows: list[dict[str, Any]], entries: list[dict[str, Any]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("Feature", overflow="fold")
+    table.add_column("Unit", style="dim", no_wrap=True)
+    for row in rows:
+        table.add_column(Text(row["segment"]), justify="right", overflow="fold", min_width=6)
+    for entry in [{"name": "voxels", "unit": ""}, *entries]:
+        values = (row[entry["name"]] for row in rows)
+        table.add_row(entry["name"].removeprefix("original_"), entry["unit"], *map(_number, values))
+    return table
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

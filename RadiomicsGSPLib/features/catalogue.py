@@ -1,0 +1,145 @@
+"""Which columns the settings give, in what order, and what each means."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from importlib import import_module
+
+import msgspec
+
+from ..core.errors import SettingsError, suggest
+from ..core.settings import Settings
+from ..core.settings.families import FAMILIES, TEXTURE
+from ..processing.filters import responses
+from ..processing.filters.window import Response
+from .declaration import Feature, FeatureSet
+
+_MODULES = {"statistics": "intensity", "histogram": "intensity", "pointcloud": "graph"} | dict.fromkeys(
+    TEXTURE, "texture"
+)
+_CLASSES = ("shape", "shape2D", "firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm")
+_ONLY_BY_NAME = ("_StandardDeviation", "_Compactness1", "_Compactness2", "_SphericalDisproportion")
+"""PyRadiomics leaves these out unless they are asked for."""
+_COLUMN = re.compile(rf"(.+?)_({'|'.join([*FAMILIES, *_CLASSES])})_(\w+)")
+DICTIONARY_COLUMNS = ("name", "family", "ibsi_id", "ibsi_tag", "unit", "definition", "orientation_dependent")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    image: str
+    family: str
+    feature: Feature
+    source: FeatureSet
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The work that some settings ask for."""
+
+    columns: list[Column]
+    responses: dict[str, Response]
+    steps: dict[str, list[list[Column]]]
+    """Per image, its columns, grouped by the measurement that they share."""
+
+
+def plan(settings: Settings) -> Plan:
+    return _plan(msgspec.json.encode(settings))  # as text, because a sigma of 1 is named otherwise than one of 1.0
+
+
+@lru_cache(maxsize=16)
+def _plan(encoded: bytes) -> Plan:
+    settings = msgspec.json.decode(encoded, type=Settings)
+    filtered = responses(settings)
+    families = {"original": settings.families_of(None)} | {n: settings.families_of(r.spec) for n, r in filtered.items()}
+    chosen = {names: _choose(_offered(names, settings), settings.features) for names in set(families.values())}
+    _refuse_idle_patterns(settings)
+    columns = [
+        Column(f"{image}_{name}", image, family, feature, source)
+        for image, names in families.items()
+        for name, (family, feature, source) in chosen[names].items()
+    ]
+    grouped: dict[str, dict[int, list[Column]]] = {}
+    for column in columns:
+        grouped.setdefault(column.image, {}).setdefault(id(column.source), []).append(column)
+    steps = {image: list(groups.values()) for image, groups in grouped.items()}
+    return Plan(columns, {name: response for name, response in filtered.items() if name in steps}, steps)
+
+
+Offer = dict[str, tuple[str, Feature, FeatureSet]]
+
+
+def _offered(families: Iterable[str], settings: Settings) -> Offer:
+    """Every feature of some families, by its column's name less the image."""
+    offered: Offer = {}
+    for family in families:
+        module = import_module(f"{__package__}.{_MODULES.get(family, family)}")
+        every = [
+            (feature, source) for source in getattr(module, f"{family}_sets")(settings) for feature in source.features
+        ]
+        theirs = settings.convention == "pyradiomics" and any(feature.pyradiomics for feature, _ in every)
+        standard = any(feature.ibsi_id for feature, _ in every)
+        for feature, source in every:
+            if feature.pyradiomics if theirs else feature.ibsi_id or not standard:
+                offered[feature.pyradiomics if theirs else f"{family}_{feature.name}"] = (family, feature, source)
+    if settings.convention != "pyradiomics":
+        return offered
+
+    def order(name: str) -> tuple[int, str]:
+        known = offered[name][1].pyradiomics
+        return (_CLASSES.index(name.split("_")[0]), f"{name}FeatureValue") if known else (len(_CLASSES), "")
+
+    return {name: offered[name] for name in sorted(offered, key=order)}
+
+
+def _choose(offered: Offer, patterns: tuple[str, ...]) -> Offer:
+    names = [
+        name
+        for pattern in patterns or ("*",)
+        for name in offered
+        if name == pattern or (fnmatchcase(name, pattern) and not name.endswith(_ONLY_BY_NAME))
+    ]
+    return {name: offered[name] for name in sorted(names, key=lambda name: not name.startswith("shape"))}
+
+
+def _refuse_idle_patterns(settings: Settings) -> None:
+    if settings.features:
+        offered = _offered(
+            {name for spec in (None, *settings.filters) for name in settings.families_of(spec)}, settings
+        )
+        for pattern in settings.features:
+            if not _choose(offered, (pattern,)):
+                raise SettingsError(
+                    f"No feature of the chosen families matches '{pattern}'. {suggest(pattern, offered)}"
+                )
+
+
+def dictionary(settings: Settings) -> list[dict[str, str | bool]]:
+    """One entry per feature column, with the keys ``DICTIONARY_COLUMNS``."""
+    unit = "intensity" if settings.unit == "any" else settings.unit
+
+    def unit_of(column: Column) -> str:
+        if column.family == "pet" or (column.image == "original" and not settings.normalisation.enabled):
+            return column.feature.unit.replace("{u}", unit)
+        return column.feature.unit.replace("{u}", "z-score" if column.image == "original" else "response")
+
+    return [
+        {
+            "name": column.name,
+            "family": column.family,
+            "ibsi_id": column.feature.ibsi_id,
+            "ibsi_tag": column.feature.ibsi_tag,
+            "unit": unit_of(column),
+            "definition": column.feature.definition,
+            "orientation_dependent": column.feature.orientation_dependent,
+        }
+        for column in plan(settings).columns
+    ]
+
+
+def parse_column(name: str) -> tuple[str, str, str] | None:
+    """The image, family (or PyRadiomics' class) and feature that a column's name holds; None if it names none."""
+    match = None if name.startswith("diagnostics_") else _COLUMN.fullmatch(name)
+    return (match[1], match[2], match[3]) if match else None

@@ -1,0 +1,117 @@
+"""The statistics and histogram families: the same formulas, on intensities and on grey levels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import Undefined
+from ..core.settings import Settings
+from ..processing.discretisation import Levels
+from ..processing.lesion import Lesion
+from .declaration import Feature, FeatureSet
+from .probability import entropy
+from .sample import Sample
+
+
+def _iqr(s: Sample) -> float:
+    return s.percentile(75) - s.percentile(25)
+
+
+# name, tag, IBSI codes for intensities and for levels, PyRadiomics' name, power of the unit, definition, formula
+_BOTH: list[tuple[str, str, str, str, str, int, str, Callable[[Sample], Any]]] = [
+    ("mean", "mean", "Q4LE", "X6K6", "Mean", 1, "Mean", lambda s: s.mean),
+    ("variance", "var", "ECT3", "CH89", "Variance", 2, "Population variance", lambda s: s.variance),
+    ("skewness", "skew", "KE2A", "88K1", "Skewness", 0, "Skewness", Sample.skewness),
+    ("kurtosis", "kurt", "IPH6", "C3I7", "", 0, "Excess kurtosis", Sample.kurtosis),
+    ("median", "median", "Y12H", "WIFQ", "Median", 1, "Median", lambda s: s.percentile(50)),
+    ("minimum", "min", "1GSF", "1PR8", "Minimum", 1, "Lowest", lambda s: s.minimum),
+    ("p10", "p10", "QG58", "GPMT", "10Percentile", 1, "10th percentile", lambda s: s.percentile(10)),
+    ("p90", "p90", "8DWT", "OZ0C", "90Percentile", 1, "90th percentile", lambda s: s.percentile(90)),
+    ("maximum", "max", "84IY", "3NCY", "Maximum", 1, "Highest", lambda s: s.maximum),
+    ("interquartile_range", "iqr", "SALO", "WR0O", "InterquartileRange", 1, "P75 − P25", _iqr),
+    ("range", "range", "2OJQ", "5Z3W", "Range", 1, "Highest minus lowest", lambda s: s.maximum - s.minimum),
+    ("mean_absolute_deviation", "mad", "4FUA", "D2ZX", "MeanAbsoluteDeviation", 1,
+     "Mean distance from the mean", lambda s: s.distance_to(s.mean)),
+    ("robust_mean_absolute_deviation", "rmad", "1128", "WRZB", "RobustMeanAbsoluteDeviation", 1,
+     "Mean absolute deviation within P10 to P90", Sample.robust_deviation),
+    ("median_absolute_deviation", "medad", "N72L", "4RNL", "", 1,
+     "Mean distance from the median", lambda s: s.distance_to(s.percentile(50))),
+    ("coefficient_of_variation", "cov", "7TET", "CWYJ", "", 0,
+     "Standard deviation over mean", lambda s: s.relative(s.variance**0.5, s.mean)),
+    ("quartile_coefficient_of_dispersion", "qcod", "9S40", "SLWD", "", 0,
+     "(P75 − P25) / (P75 + P25)", lambda s: s.relative(_iqr(s), s.percentile(75) + s.percentile(25))),
+]  # fmt: skip
+
+
+class _Intensities(Sample):
+    def __init__(self, lesion: Lesion) -> None:
+        super().__init__(lesion.intensities)
+        self.volume = self.size * lesion.spacing[: lesion.settings.dimensions].prod()
+
+
+def statistics_sets(settings: Settings) -> list[FeatureSet]:
+    shift = settings.pyradiomics.voxel_array_shift if settings.convention == "pyradiomics" else 0
+    features: list[Feature[_Intensities]] = [
+        Feature(name, f"{text} of the intensities.", formula, ("", "{u}", "{u}²")[power], code, f"stat_{tag}",
+                other and f"firstorder_{other}")
+        for name, tag, code, _, other, power, text, formula in _BOTH
+    ] + [
+        Feature("energy", "Sum of the squared intensities.", lambda s: s.mean_square(shift) * s.size,
+                "{u}²", "N8CA", "stat_energy", "firstorder_Energy"),
+        Feature("root_mean_square", "Root of the mean squared intensity.", lambda s: s.mean_square(shift) ** 0.5,
+                "{u}", "5ZWQ", "stat_rms", "firstorder_RootMeanSquared"),
+        Feature("total_energy", "Energy times the volume of a voxel.", lambda s: s.mean_square(shift) * s.volume,
+                f"{{u}}²·mm{'²³'[settings.dimensions - 2]}", pyradiomics="firstorder_TotalEnergy"),
+        Feature("plain_kurtosis", "Kurtosis of the intensities, 3 for a normal distribution.", lambda s: s.kurtosis(3),
+                pyradiomics="firstorder_Kurtosis"),
+        Feature("standard_deviation", "Population standard deviation of the intensities.", lambda s: s.variance**0.5,
+                "{u}", pyradiomics="firstorder_StandardDeviation"),
+    ]  # fmt: skip
+    return [FeatureSet(_Intensities, features)]
+
+
+def _gradient(levels: Levels) -> tuple[np.ndarray, int]:
+    """The slope of the histogram, empty bins included, and the level at which that array starts."""
+    if levels.total < 2:
+        raise Undefined("a histogram of one bin has no gradient")
+    first = max(int(levels.occupied[0]) - 2, 1)  # further below, the slope is 0 throughout
+    counts = np.bincount(levels.occupied.astype(int) - first, levels.counts, levels.total - first + 1)
+    return np.gradient(counts), first
+
+
+def _steepest(levels: Levels, sign: int) -> tuple[float, int]:
+    slopes, first = _gradient(levels)
+    index = int(np.argmax(sign * slopes))
+    return slopes[index], 1 if index == 0 else index + first
+
+
+def _mode(levels: Levels) -> float:
+    commonest = levels.occupied[levels.counts == levels.counts.max()]
+    return commonest[np.argmin(np.abs(commonest - levels.shares @ levels.occupied).round(9))]
+
+
+def histogram_sets(settings: Settings) -> list[FeatureSet]:
+    shared: list[Feature[Sample]] = [
+        Feature(name, f"{text} of the grey levels.", formula, "", code, f"ih_{tag}")
+        for name, tag, _, code, _, _, text, formula in _BOTH
+    ]
+    own: list[Feature[Levels]] = [
+        Feature("mode", "The commonest grey level; of several, the nearest to the mean.", _mode, "", "AMMC", "ih_mode"),
+        Feature("entropy", "Shannon entropy of the grey levels.", lambda h: entropy(h.shares),
+                "bit", "TLU2", "ih_entropy", "firstorder_Entropy"),
+        Feature("uniformity", "Sum of the grey levels' squared shares.", lambda h: h.shares @ h.shares,
+                "", "BJ5W", "ih_uniformity", "firstorder_Uniformity"),
+        Feature("maximum_gradient", "Steepest rise of the histogram.", lambda h: _steepest(h, 1)[0],
+                "", "12CE", "ih_max_grad"),
+        Feature("maximum_gradient_level", "Grey level of the steepest rise.", lambda h: _steepest(h, 1)[1],
+                "", "8E6O", "ih_max_grad_g"),
+        Feature("minimum_gradient", "Steepest fall of the histogram.", lambda h: _steepest(h, -1)[0],
+                "", "VQB3", "ih_min_grad"),
+        Feature("minimum_gradient_level", "Grey level of the steepest fall.", lambda h: _steepest(h, -1)[1],
+                "", "RHQZ", "ih_min_grad_g"),
+    ]  # fmt: skip
+    return [
+        FeatureSet(lambda lesion: Sample(np.repeat(lesion.levels.occupied, lesion.levels.counts)), shared),
+        FeatureSet(lambda lesion: lesion.levels, own),
+    ]

@@ -1,0 +1,47 @@
+"""IBSI's local intensity family: means in a sphere of 1 ml."""
+
+import numpy as np
+
+from ..core.errors import Undefined
+from ..core.settings import Settings
+from ..processing.lesion import PEAK_RADIUS, Lesion, Patch
+from .declaration import Feature, FeatureSet
+
+
+def sphere_means(patch: Patch, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean around each voxel of the mask, over the neighbours that are in the image and finite."""
+    from scipy import fft
+
+    known = ~np.isnan(patch.values)
+    centre = np.nanmax(patch.values[patch.mask])  # a flat image then gives its value exactly
+    shape = [fft.next_fast_len(n + k // 2, real=True) for n, k in zip(known.shape, weights.shape, strict=True)]
+    shape = np.maximum(shape, weights.shape).tolist()
+    kernel = fft.rfftn(weights, shape)
+    same = tuple(slice(k // 2, k // 2 + n) for n, k in zip(known.shape, weights.shape, strict=True))
+    sums, totals = (
+        fft.irfftn(fft.rfftn(layer, shape) * kernel, shape)[same][patch.mask & known]
+        for layer in (np.where(known, patch.values - centre, 0), known.astype(float))
+    )
+    return centre + sums / totals
+
+
+def require_volume(lesion: Lesion) -> None:
+    if lesion.settings.dimensions == 2:
+        raise Undefined("a 2D image holds no sphere")
+
+
+def _measure(lesion: Lesion) -> tuple[np.ndarray, np.ndarray]:
+    require_volume(lesion)
+    assert lesion.surroundings is not None
+    x, y, z = np.ix_(*(np.arange(-(PEAK_RADIUS // size), PEAK_RADIUS // size + 1) * size for size in lesion.spacing))
+    return sphere_means(lesion.surroundings, (x**2 + y**2 + z**2 <= PEAK_RADIUS**2) * 1.0), lesion.intensities
+
+
+def peak_sets(settings: Settings) -> list[FeatureSet]:
+    features: list[Feature[tuple[np.ndarray, np.ndarray]]] = [
+        Feature("local", "Mean of the voxels centred within a 1 ml sphere around the brightest voxel.",
+                lambda m: m[0][m[1] == m[1].max()].max(), "{u}", "VJGA", "loc_peak_loc"),
+        Feature("global", "Highest mean of the voxels centred within a 1 ml sphere around any voxel of the lesion.",
+                lambda m: m[0].max(), "{u}", "0F91", "loc_peak_glob"),
+    ]  # fmt: skip
+    return [FeatureSet(_measure, features)]

@@ -1,0 +1,80 @@
+"""The IBSI 2 and PyRadiomics filters. One function serves a lesion's box and the whole image alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import SettingsError
+from ...core.geometry import Box, box_within, grow_box, reorient
+from ...core.image import Image, Region
+from ...core.settings import Settings, filters
+from ..alignment import align
+from ..resampling import Lattice
+from ..scan import Scan
+from ..separable import snap
+from . import banks, fourier, linear, pointwise
+from .window import Response, Window, needed
+
+_EXPANDERS: dict[type, Callable[[Any, int, bool], Iterator[Response]]] = {
+    filters.Mean: linear.mean,
+    filters.LoG: linear.log,
+    filters.Gradient: linear.gradient,
+    filters.Laws: banks.laws,
+    filters.Wavelet: banks.wavelet,
+    filters.Gabor: fourier.gabor,
+    filters.Simoncelli: fourier.simoncelli,
+    **dict.fromkeys(pointwise.TRANSFORMS, pointwise.pointwise),
+}
+
+
+def responses(settings: Settings) -> dict[str, Response]:
+    """The filtered images that the settings ask for, by the name that starts their columns."""
+    pyradiomics = settings.convention == "pyradiomics"
+    named: dict[str, Response] = {}
+    for spec in settings.filters:
+        for response in _EXPANDERS[type(spec)](spec, min(spec.dimensions, settings.dimensions), pyradiomics):
+            name = (spec.name or str(spec.__struct_config__.tag)) + response.name
+            name = name if pyradiomics else name.lower()
+            if name in named or name == "original":
+                raise SettingsError(f"Two images would be called '{name}'. Give one of the filters another name.")
+            named[name] = response
+    return named
+
+
+def open_window(lattice: Lattice, box: Box, wanted: Sequence[Response]) -> tuple[Window, np.ndarray | None]:
+    """Resample all that the responses need for a box; also gives the box's voxels that lack a value."""
+    boxes = [box] + [
+        needed(box, np.array([*each.reach(lattice.spacing), 0][:3]), lattice.shape, each.spec.boundary)
+        for each in wanted
+    ]
+    outer = tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in zip(*boxes, strict=True))
+    values, missing = lattice.values(outer)
+    inner = box_within(box, outer)
+    return Window(values, lattice.spacing, inner), None if missing is None else missing[inner]
+
+
+def respond(window: Window, response: Response) -> np.ndarray:
+    return snap(response.apply(window), window.magnitude)
+
+
+def response_maps(
+    image: Image, settings: Settings, region: Region | None = None, only: str | None = None
+) -> Iterator[tuple[str, Image]]:
+    """Each filtered image (or ``only`` one) on the resampled grid, whole or around a region, in the image's axis order."""
+    settings = Settings.load(settings=settings, image=image)
+    scan = Scan(image, settings)
+    if region is None:
+        lattice = Lattice.of(scan)
+        box = tuple(slice(0, size) for size in lattice.shape)
+    else:
+        aligned = align(region, scan.image)
+        lattice = Lattice.of(scan, aligned.box_in(scan.image))
+        box = grow_box(lattice.mask(aligned.mask, aligned.box_in(scan.image))[1], 2, lattice.shape)
+    wanted = {name: response for name, response in responses(settings).items() if only in (None, name)}
+    window, missing = open_window(lattice, box, list(wanted.values()))
+    for name, response in wanted.items():
+        values = respond(window, response)
+        if missing is not None:
+            values[missing] = np.nan
+        yield name, Image(*reorient(values, lattice.affine(box), like=image.affine))

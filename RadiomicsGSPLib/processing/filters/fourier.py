@@ -1,0 +1,106 @@
+"""Filters applied in the Fourier domain: Gabor, Simoncelli and Riesz."""
+
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from math import factorial, prod
+
+import numpy as np
+
+from ...core.errors import SettingsError
+from ...core.geometry import box_shape
+from ...core.settings import filters
+from .window import EVERYTHING, Response, Window
+
+_MARGIN = 32
+"""Voxels of the boundary rule laid round an image before it is transformed as if periodic."""
+
+
+def gabor(spec: filters.Gabor, dimensions: int, _: bool) -> Iterator[Response]:
+    def reach(spacing: np.ndarray) -> list[int]:
+        return [int(4 * spec.sigma / min(spec.gamma, 1) / size + 0.5) for size in spacing[:dimensions]]
+
+    def apply(window: Window) -> np.ndarray:
+        planes = [(0, 1), (0, 2), (1, 2)] if dimensions == 3 else [(0, 1)]
+        moduli = (each for plane in planes for each in _gabor_moduli(window, spec, plane, reach(window.spacing)))
+        if spec.pooling == "max":
+            return reduce(np.maximum, moduli)
+        return reduce(np.add, moduli) / (len(planes) * len(spec.angles))
+
+    yield Response(f"-sigma-{spec.sigma:g}-wavelength-{spec.wavelength:g}".replace(".", "-"), spec, reach, apply)
+
+
+def _gabor_moduli(
+    window: Window, spec: filters.Gabor, plane: tuple[int, int], reach: list[int]
+) -> Iterator[np.ndarray]:
+    """Per angle, |image ∗ exp(-(u² + γ² v²) / 2σ² + 2πi u / λ)|, where u runs along the angle."""
+    from scipy import fft
+
+    margins = [reach[axis] if axis in plane else 0 for axis in range(3)]
+    padded = window.padded(window.box, margins, spec.boundary)
+    lengths = [fft.next_fast_len(padded.shape[axis]) for axis in plane]
+    spectrum = fft.fft2(padded, lengths, plane)
+    offsets = np.ix_(*(np.arange(-half, half + 1) * size for half, size in zip(margins, window.spacing, strict=True)))
+    x, y = (offsets[axis] for axis in plane)
+    valid = tuple(slice(2 * half, 2 * half + size) for half, size in zip(margins, box_shape(window.box), strict=True))
+    for theta in np.radians(spec.angles):
+        u, v = x * np.cos(theta) + y * np.sin(theta), y * np.cos(theta) - x * np.sin(theta)
+        kernel = np.exp(-(u**2 + (spec.gamma * v) ** 2) / (2 * spec.sigma**2) + 2j * np.pi * u / spec.wavelength)
+        yield np.abs(fft.ifft2(spectrum * fft.fft2(kernel, lengths, plane), axes=plane, overwrite_x=True)[valid])
+
+
+def simoncelli(spec: filters.Simoncelli, dimensions: int, _: bool) -> Iterator[Response]:
+    for level in spec.levels:
+        apply = partial(_multiply, gain=partial(_simoncelli_gain, level), dimensions=dimensions, boundary=spec.boundary)
+        response = Response(f"-{level}", spec, lambda _: [EVERYTHING] * dimensions, apply)
+        yield with_riesz(response, spec.riesz, dimensions)
+
+
+def _simoncelli_gain(level: int, shape: tuple[int, ...]) -> np.ndarray:
+    """cos(π/2 log₂(2r / b)) for b/4 ≤ r ≤ b, on the IBSI's frequencies, which include both -π and π."""
+    axes = np.ix_(*(np.fft.ifftshift(np.linspace(-1, 1, size)) * (size > 1) for size in shape))
+    radius = np.sqrt(sum(axis**2 for axis in axes)) * 2 ** (level - 1)
+    band = (radius >= 0.25) & (radius <= 1)
+    gain = np.zeros(shape)
+    gain[band] = np.cos(np.pi / 2 * np.log2(2 * radius[band]))
+    return gain
+
+
+def with_riesz(response: Response, orders: tuple[int, ...], dimensions: int) -> Response:
+    """A response followed by the Riesz transform of the given orders, if there are any."""
+    if not orders:
+        return response
+    if len(orders) != dimensions or not any(orders):
+        raise SettingsError(f"riesz takes {dimensions} orders, not all 0, but is {list(orders)}.")
+
+    def gain(shape: tuple[int, ...], spacing: np.ndarray) -> np.ndarray:
+        axes = np.ix_(*(np.fft.fftfreq(size, step) for size, step in zip(shape, spacing, strict=False)))
+        radius = np.sqrt(sum(axis**2 for axis in axes))
+        radius.flat[0] = np.inf
+        scale = (-1j) ** sum(orders) * np.sqrt(factorial(sum(orders)) / prod(map(factorial, orders)))
+        return scale * prod((axis / radius) ** order for axis, order in zip(axes, orders, strict=True))
+
+    def apply(window: Window) -> np.ndarray:
+        spanned = (*(slice(0, size) for size in window.values.shape[:dimensions]), *window.box[dimensions:])
+        box = (*window.box[:dimensions], slice(0, box_shape(window.box)[2]))[:3]
+        filtered = Window(response.apply(Window(window.values, window.spacing, spanned)), window.spacing, box)
+        return _multiply(filtered, partial(gain, spacing=window.spacing), dimensions, response.spec.boundary)
+
+    name = f"{response.name}-riesz-{''.join(map(str, orders))}"
+    return Response(name, response.spec, lambda _: [EVERYTHING] * dimensions, apply)
+
+
+def _multiply(
+    window: Window, gain: Callable[[tuple[int, ...]], np.ndarray], dimensions: int, boundary: str
+) -> np.ndarray:
+    """Multiply the spectrum of the whole image, or of each whole slice, by a gain."""
+    from scipy import fft
+
+    axes = range(dimensions)
+    margins = [_MARGIN * (boundary != "periodic" and axis in axes) for axis in range(3)]
+    spanned = (*(slice(0, size) for size in window.values.shape[:dimensions]), *window.box[dimensions:])
+    spectrum = fft.fftn(window.padded(spanned, margins, boundary), axes=axes)
+    spectrum *= np.atleast_3d(gain(spectrum.shape[:dimensions]))
+    wanted = tuple(
+        slice(window.box[axis].start + margins[axis], window.box[axis].stop + margins[axis]) for axis in axes
+    )
+    return fft.ifftn(spectrum, axes=axes, overwrite_x=True)[wanted].real.copy()

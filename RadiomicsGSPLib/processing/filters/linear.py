@@ -1,0 +1,90 @@
+"""The mean, Laplacian of Gaussian and gradient filters."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ...core.settings import filters
+from .fourier import with_riesz
+from .window import Kernel, Response, Window
+
+
+def mean(spec: filters.Mean, dimensions: int, _: bool) -> Iterator[Response]:
+    reach = [spec.support // 2] * dimensions
+    yield Response(f"-{spec.support}", spec, lambda _: reach, partial(moving_mean, reach=reach, boundary=spec.boundary))
+
+
+def moving_mean(window: Window, reach: list[int], boundary: str) -> np.ndarray:
+    return window.convolve([((1 / (2 * half + 1),) * (2 * half + 1),) for half in reach], boundary)
+
+
+def log(spec: filters.LoG, dimensions: int, pyradiomics: bool) -> Iterator[Response]:
+    for sigma in spec.sigma:
+        name = f"{sigma}-mm-{dimensions}D" if pyradiomics else f"{sigma:g}-mm"
+        kernels = partial(_log_kernels, sigma, spec.cutoff, dimensions, pyradiomics)
+        response = Response(
+            f"-sigma-{name}".replace(".", "-"),
+            spec,
+            lambda spacing, kernels=kernels: [len(smooth) // 2 for smooth, _ in kernels(spacing)],  # type: ignore[misc]
+            lambda window, kernels=kernels: _laplacian(window, kernels(window.spacing), spec.boundary),  # type: ignore[misc]
+        )
+        yield with_riesz(response, spec.riesz, dimensions)
+
+
+def _log_kernels(
+    sigma: float, cutoff: float, dimensions: int, pyradiomics: bool, spacing: np.ndarray
+) -> list[tuple[Kernel, Kernel]]:
+    """Per axis, the Gaussian and its second derivative."""
+    sizes = spacing[:dimensions].tolist()
+    if pyradiomics:
+        return [_recursive_gaussian(sigma / size) for size in sizes]
+    # IBSI differentiates per voxel. With unequal sides that is per mean voxel, so that no direction counts more.
+    voxel = np.prod(sizes) ** (1 / dimensions)
+    return [_sampled_gaussian(sigma / size, cutoff, (voxel / size) ** 2) for size in sizes]
+
+
+def _sampled_gaussian(sigma: float, cutoff: float, weight: float) -> tuple[Kernel, Kernel]:
+    half = int(cutoff * sigma + 0.5)
+    x = np.arange(-half, half + 1) / sigma
+    gaussian = np.exp(-(x**2) / 2) / (np.sqrt(2 * np.pi) * sigma)
+    return tuple(gaussian), tuple(gaussian * (x**2 - 1) * weight / sigma**2)
+
+
+@lru_cache(maxsize=256)
+def _recursive_gaussian(sigma: float) -> tuple[Kernel, Kernel]:
+    """ITK's responses to an impulse, the derivative times σ². At 14 σ they have fallen to 1e-8."""
+    import SimpleITK as sitk
+
+    half = int(14 * sigma) + 4
+    impulse = sitk.GetImageFromArray(np.eye(1, 2 * half + 1, half))
+    itk = sitk.RecursiveGaussianImageFilter()
+    itk.SetNumberOfThreads(1)
+    itk.SetSigma(sigma)
+    kernels = []
+    for order, scale in ((itk.ZeroOrder, 1), (itk.SecondOrder, sigma**2)):
+        itk.SetOrder(order)
+        kernel = sitk.GetArrayFromImage(itk.Execute(impulse))[0] * scale
+        kernel[[0, -1]] += ((order == itk.ZeroOrder) - kernel.sum()) / 2  # the tails, so that flat stays flat
+        kernels.append(tuple(kernel))
+    return kernels[0], kernels[1]
+
+
+def _laplacian(window: Window, kernels: list[tuple[Kernel, Kernel]], boundary: str) -> np.ndarray:
+    terms = [[(pair[axis == bent],) for axis, pair in enumerate(kernels)] for bent in range(len(kernels))]
+    total = window.convolve(terms[0], boundary)
+    for term in terms[1:]:
+        total += window.convolve(term, boundary)
+    return total
+
+
+def gradient(spec: filters.Gradient, dimensions: int, _: bool) -> Iterator[Response]:
+    def apply(window: Window) -> np.ndarray:
+        halves = 0.5 / (window.spacing if spec.per_mm else np.ones(3))
+        slopes = (
+            window.convolve([*[()] * axis, ((halves[axis], 0, -halves[axis]),)], spec.boundary)
+            for axis in range(dimensions)
+        )
+        return np.sqrt(sum(slope**2 for slope in slopes))
+
+    yield Response("", spec, lambda _: [1] * dimensions, apply)

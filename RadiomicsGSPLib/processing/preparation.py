@@ -1,0 +1,73 @@
+"""From a scan and a region to one ``Lesion`` per image: crop, resample, re-segment, filter."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.geometry import Box, affine_of_box, bounding_box, box_shape, box_within, grow_box
+from ..core.image import Region
+from ..core.settings.bins import Bins
+from .filters import open_window, respond
+from .filters.window import Response
+from .lesion import PEAK_RADIUS, Lesion, Patch
+from .plausibility import check_region
+from .resampling import Lattice
+from .resegmentation import resegment
+from .scan import Scan
+
+
+def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Iterator[tuple[str, Lesion]]:
+    """The original image's lesion, then each filtered one, for a region aligned with the scan."""
+    settings, native_box = scan.settings, region.box_in(scan.image)
+    native = _native_patch(scan, region.mask, native_box)
+    notes = check_region(scan, native)
+    lattice = Lattice.of(scan, native_box)
+    mask, box = lattice.mask(region.mask, native_box)
+    if not mask.any():
+        vanished = Lesion(np.zeros(mask.shape), mask, mask, lattice.affine(box), settings, native, notes)
+        yield from ((name, vanished) for name in ("original", *wanted))
+        return
+    peaks = any("peak" in settings.families_of(spec) for spec in (None, *settings.filters))
+    wide = grow_box(box, (PEAK_RADIUS / lattice.spacing).astype(int) * peaks, lattice.shape)
+    window, missing = open_window(lattice, wide, list(wanted.values()))
+    mask = _pasted(mask, box, wide)
+    inside = resegment(window.values[window.box], mask if missing is None else mask & ~missing, settings.resegmentation)
+    mask = inside if settings.resegmentation.shape else mask
+    tight = bounding_box(mask)
+
+    def fields(values: np.ndarray) -> dict:
+        around = Patch(values if missing is None else np.where(missing, np.nan, values), inside, lattice.affine(wide))
+        return {"values": np.ascontiguousarray(values[tight]), "surroundings": around if peaks else None}
+
+    original = Lesion(
+        mask=np.ascontiguousarray(mask[tight]),
+        intensity_mask=np.ascontiguousarray(inside[tight]),
+        affine=affine_of_box(lattice.affine(wide), tight),
+        settings=settings,
+        native=native,
+        notes=notes,
+        **fields(window.values[window.box]),
+    )
+    yield "original", original
+    default_bins = settings.bins if settings.convention == "pyradiomics" else Bins(count=32)
+    for name, response in wanted.items():
+        values = respond(window, response)
+        if response.spec.standardise and inside.any():
+            values = _standardised(values, values[inside])
+        yield name, replace(original, filter_bins=response.spec.bins or default_bins, **fields(values))
+
+
+def _native_patch(scan: Scan, mask: np.ndarray, box: Box) -> Patch:
+    wide = grow_box(box, np.ceil(PEAK_RADIUS / scan.image.spacing), scan.image.array.shape)
+    return Patch(scan.raw(wide), _pasted(mask, box, wide), affine_of_box(scan.image.affine, wide))
+
+
+def _pasted(mask: np.ndarray, box: Box, outer: Box) -> np.ndarray:
+    pasted = np.zeros(box_shape(outer), bool)
+    pasted[box_within(box, outer)] = mask
+    return pasted
+
+
+def _standardised(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    return (values - sample.mean()) / sample.std() if np.ptp(sample) else values - sample[0]
