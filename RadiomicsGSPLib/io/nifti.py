@@ -5,8 +5,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 import numpy as np
-from isal import igzip
-from isal.igzip_lib import IsalError
+from isal import igzip, isal_zlib
 
 from ..core.errors import InputError
 from .volume import UNIT_KEY, Volume, affine_from, check_size, damaged
@@ -48,7 +47,7 @@ def read_nifti(path: Path) -> Volume:
         affine, notes = _geometry(header)
         with _open(files[-1]) as stream:
             array = _voxels(stream, header, swapped, earliest=0 if pair else _HEADER.itemsize)
-    except (EOFError, igzip.BadGzipFile, IsalError) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise damaged(error) from error
     key, _, unit = header["descrip"].partition(b"\0")[0].decode("latin-1").partition("=")
     return Volume(_rescaled(array, header), affine, {key: unit} if key == UNIT_KEY else {}, notes, files)

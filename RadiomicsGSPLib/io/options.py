@@ -1,12 +1,13 @@
 """What a user can say about how files are read."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..core.errors import InputError
 
 # Wide enough for mice and for therapy doses, narrow enough to catch a value given in another unit.
-_RANGES = {
+RANGES = {
     "weight": (0.005, 700, "kg"),
     "height": (3, 280, "cm"),
     "dose": (0.01, 50_000, "MBq"),
@@ -41,7 +42,7 @@ class ReadOptions:
     """The PET is corrected for attenuation although its header does not say so."""
 
     def __post_init__(self) -> None:
-        for name, (low, high, unit) in _RANGES.items():
+        for name, (low, high, unit) in RANGES.items():
             value = getattr(self, name)
             if value is not None and not (math.isfinite(value) and low <= value <= high):
                 raise InputError(f"The {name.replace('_', '-')} of {value:g} must be in {unit}, {low:g} to {high:g}.")
@@ -49,6 +50,12 @@ class ReadOptions:
             raise InputError(f"The sex must be M, F or O, not '{self.sex}'.")
         if self.frame is not None and self.frame < 1:
             raise InputError(f"There is no frame {self.frame}: frames are counted from 1.")
+
+    def unused(self, taken: Collection[str] = ()) -> tuple[str, ...]:
+        """A note on the values for SUV that were given but not ``taken``."""
+        names = (*RANGES, "sex", "injection_time", "scan_time")
+        idle = [name.replace("_", " ") for name in names if getattr(self, name) is not None and name not in taken]
+        return (f"Given but not used, since no conversion to SUV called for it: {', '.join(idle)}.",) if idle else ()
 
 
 DEFAULTS = ReadOptions()

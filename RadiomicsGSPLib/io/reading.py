@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.image import Image, Region
 from . import nifti
+from .dicom import is_dicom
 from .labels import SWAPPED, segments_of
 from .options import DEFAULTS
 from .options import ReadOptions as ReadOptions
@@ -32,7 +33,7 @@ def read_case(
     """Read an image and its mask. Among several DICOM series, the one that the mask refers to is taken."""
     if isinstance(image, np.ndarray) and _is_path(mask):
         raise InputError(f"An array has no position in space, so {mask} cannot be laid on it. Give the image's file.")
-    scan = read_image(image, spacing=spacing, suv=suv, options=options)
+    scan = _read_image(image, spacing, suv, options, mask)
     regions = read_regions(mask, scan, segments=segments, options=options)
     with naming(_name(mask, "The mask")):
         _check_not_swapped(scan, regions)
@@ -44,16 +45,27 @@ def read_image(source: Any, *, spacing: Spacing = None, suv: str = "SUV", option
 
     PET DICOM is converted to the kind of SUV that ``suv`` names: ``SUV`` (body weight), ``SUVlbm`` or ``SUVbsa``.
     """
+    return _read_image(source, spacing, suv, options)
+
+
+def _read_image(source: Any, spacing: Spacing, suv: str, options: ReadOptions, mask: Any = None) -> Image:
     if spacing is not None and not isinstance(source, np.ndarray):
         raise InputError("A spacing goes with a bare array only: this image has its own. Leave the spacing out.")
     if isinstance(source, Image):
         return source
     with naming(_name(source, "The image")):
+        if _is_dicom(source):
+            from .dicom import folder, masks, series
+
+            def referenced() -> set[str]:
+                return masks.referenced_series(masks.open_mask(Path(mask))) if _is_dicom(mask) else set()
+
+            return series.read_series(folder.find_series(Path(source), options.series, referenced), suv, options)
         volume = _from_array(source, _grid(source, spacing)) if isinstance(source, np.ndarray) else _volume(source)
         if "Segment0_ID" in volume.header:
             raise InputError("This is a segmentation, not an image. Are image and mask swapped? The image comes first.")
-        unit = volume.header.get(UNIT_KEY, "")
-        return Image(volume.frame(options.frame), volume.affine, unit, volume.notes, files=volume.files)
+        unit, notes = volume.header.get(UNIT_KEY, ""), volume.notes + options.unused()
+        return Image(volume.frame(options.frame), volume.affine, unit, notes, files=volume.files)
 
 
 def read_regions(
@@ -64,13 +76,17 @@ def read_regions(
     ``segments`` chooses by name or label. Contours and bare arrays need the ``image`` that they belong to.
     """
     with naming(_name(source, "The mask")):
-        return choose(_segments(source, image, options), segments)
+        return choose(_segments(source, image, options, every=not segments), segments)
 
 
-def _segments(source: Any, image: Image | None, options: ReadOptions) -> list[Segment]:
+def _segments(source: Any, image: Image | None, options: ReadOptions, every: bool) -> list[Segment]:
     source = [source] if isinstance(source, Region) else source
     if isinstance(source, list | tuple) and all(isinstance(region, Region) for region in source):
         return [Segment(region.name, region.label, partial(lambda same: same, region)) for region in source]
+    if _is_dicom(source):
+        from .dicom import masks
+
+        return masks.segments_of(masks.open_mask(Path(source)), image, every)
     if not isinstance(source, np.ndarray):
         return segments_of(_volume(source), options.frame)
     if image is None or (*source.shape, 1)[:3] != image.array.shape:
@@ -83,6 +99,13 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def _is_dicom(source: Any) -> bool:
+    if not _is_path(source):
+        return False
+    with naming(Path(source)):
+        return Path(source).is_dir() or (not str(source).lower().endswith(nifti.ENDINGS[:3]) and is_dicom(Path(source)))
+
+
 def _name(source: Any, otherwise: str) -> str:
     return str(Path(source)) if _is_path(source) else otherwise
 
@@ -90,11 +113,8 @@ def _name(source: Any, otherwise: str) -> str:
 def _volume(source: Any) -> Volume:
     if isinstance(source, Image):
         return Volume(source.array[..., None], source.affine, notes=source.notes, files=source.files)
-    if _is_path(source):
-        path = Path(source)
-        path.stat()
-        if path.name.lower().endswith(nifti.ENDINGS):
-            return nifti.read_nifti(path)
+    if _is_path(source) and str(source).lower().endswith(nifti.ENDINGS):
+        return nifti.read_nifti(Path(source))
     from . import itk
 
     if _is_path(source):

@@ -72,8 +72,8 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(str(source)):
-            raise
+        if str(error).startswith((str(source), str(Path(str(source)).parent / "_")[:-1] or str(source))):
+            raise  # it names this file already, or a neighbour
         raise InputError(f"{source}: {error}") from error
     except MemoryError as error:
         raise InputError(f"{source}: It does not fit in this computer's memory. Crop it first.") from error

@@ -27,8 +27,8 @@ def write_image(image: Image, path: str | Path) -> None:
     _write(array, image.affine, header, Path(path))
 
 
-def write_regions(regions: Sequence[Region], image: Image, path: str | Path) -> None:
-    """Save on the image's grid: as ``.seg.nrrd`` with names and overlap, or else as a label map."""
+def write_regions(regions: Sequence[Region], image: Image, path: str | Path) -> list[int]:
+    """Save on the image's grid, as ``.seg.nrrd`` with names and overlap or else as a label map; gives the labels."""
     path = Path(path)
     if not regions:
         raise InputError(f"Cannot write {path}: there is no segment.")
@@ -44,6 +44,7 @@ def write_regions(regions: Sequence[Region], image: Image, path: str | Path) -> 
             f"Cannot write {path}: '{regions[homes.index(1)].name}' overlaps another segment, and a label map has "
             "one value per voxel. Write a .seg.nrrd file, or choose fewer segments."
         )
+    return labels
 
 
 def _labels(regions: Sequence[Region]) -> list[int]:

@@ -1,0 +1,92 @@
+"""``radiomics-gsp convert``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...core.errors import InputError
+from ..options import PATH
+from ..reading import reading_options
+
+if TYPE_CHECKING:
+    from ...core.image import Image
+    from ...io.options import ReadOptions
+
+
+@click.command()
+@click.argument("source", metavar="DICOM_DIR", type=PATH)
+@click.option("-o", "--output", type=PATH, help="File to write: .nii.gz, .nii, .nrrd or .mha.")
+@click.option("--list", "listing", is_flag=True, help="List the folder's series and masks, and write nothing.")
+@click.option(
+    "--suv",
+    type=click.Choice(["SUV", "SUVlbm", "SUVbsa"], case_sensitive=False),
+    default="SUV",
+    help="Normalise PET by body weight (the default), lean body mass or body surface area.",
+)
+@click.option("--mask", type=PATH, help="Write this RTSTRUCT, SEG or label map on the image's grid instead.")
+@click.option("--segment", "segments", multiple=True, metavar="NAME", help="With --mask: a name or label; repeatable.")
+@reading_options
+def command(
+    source: Path,
+    output: Path | None,
+    listing: bool,
+    suv: str,
+    mask: Path | None,
+    segments: tuple[str, ...],
+    reading: "ReadOptions",
+) -> None:
+    """Save a DICOM series, or a mask drawn on it, as one file. PET comes out as body-weight SUV.
+
+    A mask is written as a label map or, with names and overlap, as .seg.nrrd.
+    """
+    from ...io.reading import read_case, read_image
+    from ...io.writing import check_ending, write_image, write_regions
+    from ...processing.alignment import align
+
+    if listing:
+        _list(source)
+        return
+    if output is None:
+        raise click.UsageError("Give the file to write with -o, or --list to see what the folder holds.")
+    if segments and mask is None:
+        raise click.UsageError("--segment chooses among the segments of --mask, which is not given.")
+    check_ending(output)
+    if any(given and given.resolve() == output.resolve() for given in (source, mask)):
+        raise InputError(f"{output} is one of the inputs. Give another name with -o.")
+    if mask is None:
+        image = read_image(source, suv=suv, options=reading)
+        write_image(image, output)
+        click.echo("\n".join([f"Wrote {output}: {_summary(image)}", *_derivation(image), *image.notes]))
+        return
+    image, regions = read_case(source, mask, segments=segments, suv=suv, options=reading)
+    ignore = reading.ignore_frame_of_reference
+    regions = [align(r, image, ignore_frame_of_reference=ignore) if r.mask.any() else r for r in regions]
+    labels = write_regions(regions, image, output)
+    click.echo(f"Wrote {output}, with these labels:")
+    for label, region in zip(labels, regions, strict=True):
+        click.echo(" ".join([f"  {label}  {region.name}: {region.mask.sum():,} voxels.", *region.notes]))
+
+
+def _list(folder: Path) -> None:
+    from ...io.dicom.folder import list_series
+
+    found = list_series(folder)
+    if not found:
+        raise InputError(f"{folder} is not a folder that holds a DICOM series or mask. Check the path.")
+    for series in found:
+        click.echo(f"{series.modality} {series.files[0]}" if series.is_mask else str(series))
+
+
+def _summary(image: "Image") -> str:
+    shape, spacing = " x ".join(map(str, image.array.shape)), " x ".join(f"{size:.4g}" for size in image.spacing)
+    return f"{shape} voxels of {spacing} mm" + (f", in {image.unit}" if image.unit else "")
+
+
+def _derivation(image: "Image") -> list[str]:
+    lines = []
+    for name, fact in image.provenance.get("suv", {}).items():
+        value, more = (fact["value"], fact) if isinstance(fact, dict) else (fact, {})
+        text = f"{f'{value:.6g}' if isinstance(value, float) else value} {more.get('unit', '')}"
+        lines.append(f"  {name.replace('_', ' '):<22}{text:<16}{more.get('source', '')}".rstrip())
+    return lines

@@ -1,0 +1,148 @@
+"""Planar contours to voxels, by the even-odd rule at voxel centres.
+
+Positions are in mm along the image's own axes, from its first voxel. Each plane of contours stands for a slab, and a
+voxel of the slab is inside if its centre, projected onto the plane, is enclosed an odd number of times.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.geometry import affine_of_box, box_shape, box_within, to_world
+from ...core.image import Image
+from ..volume import MAX_VOXELS
+from .stack import planes_of
+
+_THICKEST_SLICE = 10.0
+"""Planes further apart than this, in mm, are separate parts rather than neighbouring slices."""
+_FLAT = 0.05
+"""How far, in mm, rounding may take a point from its plane."""
+_TIE = 1e-6
+"""Voxel centres are moved by this many mm, so that one exactly on a contour falls to a fixed side."""
+
+
+def fill_contours(
+    contours: Sequence[np.ndarray], image: Image, drawn_here: bool
+) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
+    """Mask, affine and notes for closed contours in LPS. The mask is on the image's lattice and may pass its edge."""
+    image = image.canonical()
+    spacing = image.spacing
+    contours = [to_world(np.linalg.inv(image.affine), contour) * spacing for contour in contours]
+    polygons = [contour for contour in contours if len(contour) >= 3]
+    if not polygons:
+        raise InputError("It has no closed contour.")
+    normal = _normal(polygons)
+    heights = np.array([(polygon @ normal).mean() for polygon in polygons])
+    groups = planes_of(heights, _FLAT)
+    planes = [[polygons[index] for index in group] for group in groups]
+    levels = np.array([heights[group].mean() for group in groups])
+    slabs, exact = _slabs(levels, normal, spacing, drawn_here)
+    box = _box(np.concatenate(contours), np.ptp(slabs, axis=1).max() * np.abs(normal), spacing)
+    if np.prod(box_shape(box), dtype=float) > MAX_VOXELS:
+        raise InputError("Its contours spread over more voxels than an image may have.")
+    mask = np.zeros(box_shape(box), bool, order="F")
+    for plane, slab in zip(planes, slabs, strict=True):
+        part = _box(np.concatenate(plane), np.ptp(slab) * np.abs(normal), spacing)
+        mask[box_within(part, box)] |= _fill(plane, slab, normal, part, spacing)
+    notes: tuple[str, ...] = (
+        () if exact else (_volumes(planes, slabs, normal, np.count_nonzero(mask) * spacing.prod()),)
+    )
+    if exact and all(np.abs(c / spacing - np.rint(c / spacing)).max() < 0.02 for c in contours):
+        mask[tuple((_path(contours, spacing) - [axis.start for axis in box]).T)] = True
+    elif len(polygons) < len(contours):
+        notes += (f"Contours of one or two points enclose nothing; {len(contours) - len(polygons)} left out.",)
+    if exact and len(levels) > 2 and np.diff(levels).min() > 1.5 * np.abs(normal) @ spacing:
+        notes += ("The contours skip slices; only the slices with a contour are filled.",)
+    return mask, affine_of_box(image.affine, box), notes
+
+
+def _normal(polygons: list[np.ndarray]) -> np.ndarray:
+    """The direction in which no polygon has any extent."""
+    offsets = np.concatenate([polygon - polygon.mean(axis=0) for polygon in polygons])
+    candidates = [*np.eye(3)[::-1], np.linalg.eigh(offsets.T @ offsets)[1][:, 0]]
+    for normal in candidates:
+        if np.abs(offsets @ normal).max() <= _FLAT:
+            return normal * np.sign(normal[np.abs(normal).argmax()])
+    raise InputError("Its contours do not lie in parallel planes, so they cannot be filled.")
+
+
+def _slabs(levels: np.ndarray, normal: np.ndarray, spacing: np.ndarray, drawn_here: bool) -> tuple[np.ndarray, bool]:
+    """Each plane's lower and upper bound, and whether the planes are simply slices of the image."""
+    step, gaps = spacing[np.abs(normal).argmax()], np.diff(levels)
+    usual = np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else np.inf
+    on_slices = np.abs(normal).max() == 1 and np.abs(levels / step - np.rint(levels / step)).max() < 0.1
+    apart = usual > max(_THICKEST_SLICE + _FLAT, 1.5 * step)
+    exact = bool(on_slices and (drawn_here or apart or len(gaps) < 2 or gaps.min() < 1.5 * step))
+    half = (step if exact or apart else usual) / 2
+    reach = np.where(gaps < 3 * half, gaps / 2, half)
+    return np.column_stack([levels - np.append(half, reach), levels + np.append(reach, half)]), exact
+
+
+def _box(points: np.ndarray, margin: np.ndarray, spacing: np.ndarray) -> tuple[slice, ...]:
+    low, high = np.floor((points.min(axis=0) - margin) / spacing), np.ceil((points.max(axis=0) + margin) / spacing)
+    return tuple(slice(int(first), int(last) + 1) for first, last in zip(low, high, strict=True))
+
+
+def _plane_axes(normal: np.ndarray) -> tuple[int, np.ndarray]:
+    """The image axis that lies most nearly in the plane; and as columns its projection u, then v and the normal."""
+    axis = int(np.abs(normal).argmin())
+    u = np.eye(3)[axis] - normal[axis] * normal
+    u /= np.linalg.norm(u)
+    return axis, np.column_stack([u, np.cross(normal, u), normal])
+
+
+def _crossings(polygons: list[np.ndarray], axes: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the lines of constant v cross the polygons' edges: the index of the line, and u."""
+    u0, v0, _ = (np.concatenate(polygons) @ axes).T
+    u1, v1, _ = (np.concatenate([np.roll(polygon, -1, axis=0) for polygon in polygons]) @ axes).T
+    line, edge = np.nonzero((v0 <= lines[:, None]) != (v1 <= lines[:, None]))
+    return line, u0[edge] + (lines[line] - v0[edge]) * (u1 - u0)[edge] / (v1 - v0)[edge]
+
+
+def _fill(
+    polygons: list[np.ndarray], slab: np.ndarray, normal: np.ndarray, box: tuple[slice, ...], spacing: np.ndarray
+) -> np.ndarray:
+    """Every row of voxels along ``axis`` projects onto a line of constant v, and turns at each crossing."""
+    axis, axes = _plane_axes(normal)
+    shape = box_shape(box)
+    across = [1 if n == axis else size for n, size in enumerate(shape)]
+    starts = ((np.indices(across).reshape(3, -1).T + [part.start for part in box]) * spacing + _TIE) @ axes
+    du, _, dw = spacing[axis] * axes[axis]
+    length = shape[axis]
+    rows = np.flatnonzero(
+        (starts[:, 2] + max(dw * length, 0) >= slab[0]) & (starts[:, 2] + min(dw * length, 0) < slab[1])
+    )
+    u, v, w = starts[rows].T
+    line, crossing = _crossings(polygons, axes, v)
+    turns = np.zeros((len(rows), length + 1), bool)
+    np.logical_xor.at(turns, (line, np.ceil((crossing - u[line]) / du).clip(0, length).astype(int)), True)
+    heights = w[:, None] + dw * np.arange(length)
+    filled = np.zeros((len(starts), length), bool)
+    filled[rows] = np.logical_xor.accumulate(turns, axis=1)[:, :-1] & (heights >= slab[0]) & (heights < slab[1])
+    return np.moveaxis(filled.reshape(*np.delete(shape, axis), length), -1, axis)
+
+
+def _path(contours: Sequence[np.ndarray], spacing: np.ndarray) -> np.ndarray:
+    """The voxels on contours that run from centre to centre: DICOM counts the path itself as inside."""
+    corners = [np.rint(contour / spacing).astype(int) for contour in contours]
+    start = np.concatenate(corners)
+    edge = np.concatenate([np.roll(points, -1, axis=0) for points in corners]) - start
+    counts = np.gcd.reduce(edge, axis=1).clip(1)
+    which = np.repeat(np.arange(len(start)), counts)
+    steps = np.arange(len(which)) - (np.cumsum(counts) - counts)[which]
+    return start[which] + steps[:, None] * (edge // counts[:, None])[which]
+
+
+def _volumes(planes: list[list[np.ndarray]], slabs: np.ndarray, normal: np.ndarray, after: float) -> str:
+    """The volume within the contours is summed along 200 lines a plane, which heeds holes."""
+    axes, before = _plane_axes(normal)[1], 0.0
+    for polygons, slab in zip(planes, slabs, strict=True):
+        v = np.concatenate(polygons) @ axes[:, 1]
+        line, u = _crossings(polygons, axes, v.min() + np.ptp(v) * (np.arange(200) + 0.5) / 200)
+        u = u[np.lexsort((u, line))]
+        before += (u[1::2] - u[::2]).sum() * np.ptp(v) / 200 * np.ptp(slab)
+    return (
+        "The contours were drawn on other planes and mapped by voxel centres: "
+        f"{before / 1000:.4g} ml before, {after / 1000:.4g} ml after."
+    )

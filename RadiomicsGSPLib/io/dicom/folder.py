@@ -1,0 +1,157 @@
+"""Finding the series in a folder of DICOM files, however untidy."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from ...core.errors import InputError
+from ..suv import SUV_KEYS
+from ..volume import damaged, naming
+from . import is_dicom
+from .header import Header, Key
+from .pixels import PIXEL_KEYS
+
+MAX_FILES = 200_000
+"""A dynamic total-body PET of 100 frames has about 70,000."""
+MASKS = ("RTSTRUCT", "SEG")
+TIME_KEYS = (
+    *("TemporalPositionIndex", "TemporalPositionIdentifier", "FrameReferenceTime", "TriggerTime", "EchoNumbers"),
+    *("AcquisitionNumber", "AcquisitionTime"),
+)
+"""What can tell apart the frames of a series, in order of trust."""
+KEYS: tuple[Key, ...] = (
+    *("SOPClassUID", "Modality", "ImageType", "PatientID", "StudyInstanceUID", "FrameOfReferenceUID"),
+    *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "ManufacturerModelName", "ReconstructionMethod"),
+    *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness", "LossyImageCompression"),
+    *("RescaleSlope", "RescaleIntercept", "RescaleType", "ModalityLUTSequence", "ConvolutionKernel"),
+    *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", *TIME_KEYS, *PIXEL_KEYS, *SUV_KEYS),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The files of one image series, or one RTSTRUCT or SEG."""
+
+    uid: str
+    modality: str
+    number: str
+    description: str
+    headers: list[Header] = field(default_factory=list, repr=False)
+    chosen_by_mask: bool = False
+    """Another mask could have led to another series of the folder."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [header.path for header in self.headers]
+
+    @property
+    def is_mask(self) -> bool:
+        return self.modality in MASKS
+
+    @property
+    def is_image(self) -> bool:
+        """Screenshots, reports, plans and dose grids are neither image nor mask."""
+        placed = ("ImagePositionPatient", "PerFrameFunctionalGroupsSequence")
+        return self.modality not in (*MASKS, "RTDOSE") and any(h.has(key) for h in self.headers for key in placed)
+
+    def answers_to(self, choice: str) -> bool:
+        names = (self.uid, self.number, self.description, self.modality, "PET" * (self.modality == "PT"))
+        return choice.strip().casefold() in {name.casefold() for name in names if name}
+
+    def __str__(self) -> str:
+        count = f"{len(self.headers)} file{'s' * (len(self.headers) > 1)}"
+        return f"{self.modality} {self.number or '-'} '{self.description}' ({count}, UID {self.uid})"
+
+
+def list_series(folder: str | Path) -> list[Series]:
+    """The image series, RTSTRUCTs and SEGs in a folder and below it. Any of a series' ``files`` reads all of it."""
+    with naming(folder):
+        return [series for series in _scan(Path(folder), deep=True)[0] if series.is_image or series.is_mask]
+
+
+def find_series(path: Path, choice: str | None, referenced: Callable[[], set[str]]) -> Series:
+    """The series of a file; or in a folder the chosen one, else the mask's, else the only one."""
+    if path.is_dir():
+        found, broken = _scan(path, deep=True)
+        series = _choose([series for series in found if series.is_image], found, choice, referenced)
+    else:
+        own = _series_of(Header.read(path, KEYS))
+        if own.is_mask:
+            raise InputError(f"This {own.modality} is a mask. Are image and mask swapped? The image comes first.")
+        found, broken = _scan(path.parent, deep=False)
+        series = next((series for series in found if path in series.files), own)
+        if choice and not series.answers_to(choice):
+            raise InputError(f"It belongs to {series}, not to series '{choice}'. Give the folder instead.")
+        if not series.is_image:
+            raise InputError(f"This {own.modality} object has no position in the patient. Give a CT, MR or PET series.")
+    _check_none_broken(series, broken)
+    return series
+
+
+def _choose(
+    images: list[Series], found: list[Series], choice: str | None, referenced: Callable[[], set[str]]
+) -> Series:
+    if not images:
+        holds = f", only {', '.join(sorted({series.modality for series in found}))}" if found else ""
+        raise InputError(f"The folder holds no DICOM image series{holds}. Give a CT, MR or PET series, or a file.")
+    chosen = [series for series in images if not choice or series.answers_to(choice)]
+    uids = referenced() if len(chosen) > 1 else ()
+    chosen = [replace(series, chosen_by_mask=True) for series in chosen if series.uid in uids] or chosen
+    if len(chosen) == 1:
+        return chosen[0]
+    problem = f"The folder holds {len(chosen)} image series" if chosen else f"The folder holds no series '{choice}'"
+    listing = "".join(f"\n  {series}" for series in (chosen or images)[:40])
+    raise InputError(f"{problem}. Choose with --series, by number, description, modality or UID:{listing}")
+
+
+def _check_none_broken(series: Series, broken: Sequence[Path]) -> None:
+    """A lost first or last slice leaves no gap, so a broken neighbour of the same kind is not taken for a stray."""
+    folders, kind = {path.parent for path in series.files}, series.headers[0].text("SOPClassUID").encode()
+    for path in broken:
+        if kind and path.parent in folders:
+            with path.open("rb") as stream:
+                if kind in stream.read(512):
+                    raise InputError(f"{path}: {damaged('its series cannot be told')}")
+
+
+def _series_of(header: Header) -> Series:
+    uid = header.text("SeriesInstanceUID")
+    if not uid:
+        raise header.invalid("SeriesInstanceUID")
+    return Series(uid, header.text("Modality"), header.text("SeriesNumber"), header.text("SeriesDescription"), [header])
+
+
+def _scan(folder: Path, deep: bool) -> tuple[list[Series], list[Path]]:
+    """The series, and the DICOM files that belong to none."""
+    paths = list(islice(_files(folder, deep), MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise InputError(f"The folder holds more files than the limit of {MAX_FILES:,}. Give one scan's folder.")
+    found: dict[object, Series] = {}
+    broken = []
+    for path in paths:
+        try:
+            if path.is_file() and is_dicom(path):
+                _add(Header.read(path, KEYS), found)
+        except InputError:
+            broken.append(path)
+    return list(found.values()), broken
+
+
+def _add(header: Header, found: dict[object, Series]) -> None:
+    """Scanners put the scout view, with its lines, into the series that it shows; it is left out."""
+    if "LOCALIZER" in header.text("ImageType"):
+        return
+    key = header.path if header.text("Modality") in MASKS else header.text("SeriesInstanceUID")
+    if key in found:
+        found[key].headers.append(header)
+    else:
+        found[key] = _series_of(header)
+
+
+def _files(folder: Path, deep: bool) -> Iterator[Path]:
+    folder.stat()
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if deep and not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("._"))

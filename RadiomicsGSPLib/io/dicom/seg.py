@@ -1,0 +1,108 @@
+"""The segments of a DICOM SEG."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.geometry import affine_of_box, to_world
+from ...core.image import Image, Region
+from ..segments import Segment
+from ..volume import check_size, damaged
+from .header import Header, parsing
+from .pixels import check_length, shape_of, stored_values
+from .stack import Stack, planes_of
+
+
+def segments_of(header: Header, image: Image | None) -> list[Segment]:
+    kind = header.text("SegmentationType")
+    if kind not in ("BINARY", "FRACTIONAL", "LABELMAP"):
+        raise header.invalid("SegmentationType")
+    for key in ("SegmentSequence", "PerFrameFunctionalGroupsSequence"):
+        if not header.items(key):
+            raise header.invalid(key)
+    frames = header.frames()
+    stack = Stack.of(frames)
+    step = _step(frames[0], stack, image)
+    affine, slices = stack.affine(step), np.rint((stack.heights - stack.heights.min()) / step).astype(int)
+    names = {item.integer("SegmentNumber"): item.text("SegmentLabel") for item in header.items("SegmentSequence")}
+    places: dict[int, list[tuple[int, int]]] = {number: [] for number in names}
+    for frame, k in zip(frames, slices.tolist(), strict=True):
+        for number in names if kind == "LABELMAP" else [frame.integer("ReferencedSegmentNumber")]:
+            if number not in places:
+                raise frame.invalid("ReferencedSegmentNumber")
+            places[number].append((frame.index, k))
+    load = partial(_region, header, _frame_reader(header), affine)
+    background = (0, header.number("PixelPaddingValue")) if kind == "LABELMAP" else ()
+    return [Segment(names[n] or f"Segment_{n}", n, partial(load, n, places[n])) for n in names if n not in background]
+
+
+def _step(frame: Header, stack: Stack, image: Image | None) -> float:
+    """Empty frames are omitted, so the distances between frames are multiples of the slice spacing."""
+    levels = np.array([stack.heights[plane[0]] for plane in planes_of(stack.heights)])
+    offsets, nearest = levels - levels[0], np.diff(levels).min(initial=np.inf)
+    thickness = frame.number("SliceThickness") or 0
+    candidates = [
+        abs(frame.number("SpacingBetweenSlices") or 0),
+        _image_step(stack, image) if image else 0,
+        thickness if nearest > 1.95 * thickness else 0,
+        nearest,
+    ]
+    for step in candidates:
+        if 0 < step < np.inf:
+            counts = np.cumsum([0, *np.rint(np.diff(levels) / step)])
+            fitted = offsets[-1] / counts[-1] if counts[-1] else step  # evens out the rounding of positions
+            if np.abs(offsets - counts * fitted).max() < 0.05 * step and abs(fitted / step - 1) < 0.02:
+                return float(fitted)
+    raise InputError("Its frames do not lie on evenly spaced slices. Export it from an evenly spaced series.")
+
+
+def _image_step(stack: Stack, image: Image) -> float:
+    """The image's slice spacing if the frames lie on its voxels, and otherwise 0."""
+    axes = np.abs(stack.directions.T @ (image.affine[:3, :3] / image.spacing)).argmax(axis=1)
+    indices = to_world(np.linalg.inv(image.affine), stack.positions)
+    same = (
+        np.allclose(image.spacing[axes[:2]], stack.pixel, rtol=1e-3) and np.abs(indices - indices.round()).max() < 0.1
+    )
+    return image.spacing[axes[2]] if same else 0
+
+
+def _frame_reader(header: Header) -> Callable[[int], np.ndarray]:
+    """Frames of one bit are unpacked singly: all of a whole body's would take gigabytes."""
+    dataset, shape = header.datasets[0], shape_of(header)
+    check_size(shape[1:])
+    if not header.has("PixelData"):
+        raise damaged("it has no pixel data")
+    with parsing(header.path):
+        if header.integer("BitsAllocated") > 1 or dataset["PixelData"].is_undefined_length:
+            decoded = cache(partial(stored_values, header))
+            return lambda index: decoded()[index]
+        check_length(dataset, shape)
+    packed, size = np.frombuffer(dataset.PixelData, np.uint8), shape[1] * shape[2]
+
+    def unpacked(index: int) -> np.ndarray:
+        byte, bit = divmod(index * size, 8)  # frames follow each other without padding
+        bits = np.unpackbits(packed[byte : byte + size // 8 + 2], bitorder="little")
+        return bits[bit : bit + size].reshape(shape[1:])
+
+    return unpacked
+
+
+def _region(
+    header: Header, read: Callable[[int], np.ndarray], affine: np.ndarray, number: int, places: list[tuple[int, int]]
+) -> Region:
+    """``places`` pairs each frame of the segment with its slice."""
+    first, last = min((k for _, k in places), default=0), max((k for _, k in places), default=0)
+    shape = (last - first + 1, *shape_of(header)[1:])
+    check_size(shape[::-1])
+    mask, kind, levels = np.zeros(shape, bool), header.text("SegmentationType"), set()
+    for index, k in places:
+        values = read(index)
+        mask[k - first] |= values == number if kind == "LABELMAP" else values != 0
+        if kind == "FRACTIONAL":
+            levels.update(np.unique(values[values != 0]).tolist())
+    if len(levels) > 1:
+        raise InputError("This fractional SEG is a probability map, not a mask. Threshold it first.")
+    affine = affine_of_box(affine, (slice(0, None), slice(0, None), slice(first, None)))
+    return Region("", mask.T, affine, number, (), header.text("FrameOfReferenceUID"), (header.path,)).cropped()

@@ -1,0 +1,165 @@
+"""A DICOM series as an image in HU, in SUV or in the scanner's own scale."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.geometry import to_world
+from ...core.image import Image
+from ..options import DEFAULTS, ReadOptions
+from ..suv import suv_factors
+from ..volume import check_size, frame_index, naming
+from .folder import KEYS, TIME_KEYS, Series
+from .header import Header, check_same, pseudonym
+from .pixels import shape_of, stored_values
+from .stack import Stack, even_step, planes_of
+
+
+def read_series(series: Series, suv: str, options: ReadOptions) -> Image:
+    _check_kind(series.headers)
+    every = [frame for header in series.headers for frame in header.frames()]
+    slices = _one_time_frame(every, options.frame)
+    stack = Stack.of(slices)
+    step = even_step(stack.heights, slices) if len(slices) > 1 else slices[0].number("SliceThickness") or 1
+    affine = stack.affine(step)
+    unit, notes, provenance, factors = _meaning(slices, suv, options, every)
+    provenance |= {"frame": options.frame or 1, "chosen_by_mask": series.chosen_by_mask}
+    array = _values(slices, factors)
+    files = tuple(dict.fromkeys(header.path for header in slices))
+    return Image(array, affine, unit, notes, slices[0].text("FrameOfReferenceUID"), files, provenance)
+
+
+def with_headers(
+    image: Image, files: Sequence[str | Path], *, suv: str = "SUV", options: ReadOptions = DEFAULTS
+) -> Image:
+    """Finish an image that another program loaded from these DICOM files, applying only their rescale slopes.
+
+    PET becomes SUV and CT gets its unit, as by ``read_image``. Slices are matched to files by position. An image that
+    already has a unit of SUV is returned as it is.
+    """
+    if image.unit.startswith("SUV"):
+        return image
+    headers = [Header.read(Path(path), KEYS) for path in files]
+    with naming(headers[0].path.parent):
+        _check_kind(headers)
+        headers = [frame for header in headers for frame in header.frames()]
+        unit, notes, provenance, factors = _meaning(headers, suv, options, headers)
+        array = image.array if factors is None else _scaled_by_position(image, headers, factors)
+    frame_of_reference, paths = headers[0].text("FrameOfReferenceUID"), tuple(map(Path, files))
+    return replace(
+        image, array=array, unit=unit, notes=image.notes + notes, frame_of_reference=frame_of_reference, files=paths,
+        provenance=provenance,
+    )  # fmt: skip
+
+
+def _scaled_by_position(image: Image, headers: list[Header], factors: np.ndarray) -> np.ndarray:
+    stack = Stack.of(headers)
+    axis = int(np.abs(stack.directions[:, 2] @ (image.affine[:3, :3] / image.spacing)).argmax())
+    places = to_world(np.linalg.inv(image.affine), stack.positions)[:, axis]
+    if len(places) != image.array.shape[axis] or np.abs(np.sort(places) - np.arange(len(places))).max() > 0.1:
+        raise InputError("The volume's slices do not lie where these files say. Load the series again, unchanged.")
+    along = np.expand_dims(factors[np.argsort(places)], tuple(other for other in range(3) if other != axis))
+    return np.multiply(image.array, along, out=np.empty_like(image.array, dtype=np.float32))
+
+
+def _check_kind(headers: list[Header]) -> None:
+    check_same(headers, "Modality", "FrameOfReferenceUID", "Rows", "Columns", "PixelRepresentation", "BitsAllocated")
+    first = headers[0]
+    enhanced = first.has("PerFrameFunctionalGroupsSequence")
+    if not first.text("Modality"):
+        raise first.invalid("Modality")
+    if first.text("Modality") == "PT" and enhanced:
+        raise InputError("Enhanced (multi-frame) PET is not read. Export the series as classic PET, a file per slice.")
+    if not enhanced and any(shape_of(header)[0] != 1 for header in headers):
+        raise InputError("It is multi-frame DICOM without a position for each frame. Export it as a file per slice.")
+    if "MOSAIC" in first.text("ImageType") or first.has("ModalityLUTSequence"):
+        raise InputError("Mosaics and images with a modality look-up table are not read. Convert it to NIfTI first.")
+
+
+def _one_time_frame(headers: list[Header], number: int | None) -> list[Header]:
+    """One slice for each position, from low to high."""
+    heights = Stack.of(headers).heights
+    planes = [[headers[index] for index in plane] for plane in planes_of(heights)]
+    count = max(map(len, planes))
+    key = None
+    if count > 1:
+        key = next((key for key in TIME_KEYS if all(len({h.text(key) for h in p}) == count for p in planes)), None)
+        if key is None:
+            raise _repeated(planes)
+    index = frame_index(count, number)
+    return [sorted(plane, key=lambda h: h.number(key) or 0)[index] if key else plane[0] for plane in planes]
+
+
+def _repeated(planes: list[list[Header]]) -> InputError:
+    most, fewest = max(planes, key=len), min(planes, key=len)
+    height = Stack.of(most).heights[0]
+    if len(fewest) > 1 and len(fewest) != len(most):
+        return InputError(
+            f"There are {len(most)} slices at {height:.2f} mm but {len(fewest)} at {Stack.of(fewest).heights[0]:.2f} "
+            "mm: slices of some time frames are missing or repeated. Copy or export the whole series again."
+        )
+    return InputError(
+        f"The slice at {height:.2f} mm is repeated, in {most[0].path} and {most[1].path}. Keep one file per position."
+    )
+
+
+def _meaning(
+    slices: list[Header], suv: str, options: ReadOptions, series: list[Header]
+) -> tuple[str, tuple[str, ...], dict[str, Any], np.ndarray | None]:
+    """Unit, notes, provenance and, for PET, each slice's factor to that unit."""
+    first = slices[0]
+    lossy = any(header.text("LossyImageCompression") == "01" for header in slices)
+    notes = ("The image has been through lossy compression, which changes texture.",) if lossy else ()
+    provenance: dict[str, Any] = {
+        "modality": first.text("Modality"),
+        "patient": pseudonym(first.text("PatientID") or first.text("StudyInstanceUID")),
+        "series": pseudonym(first.text("SeriesInstanceUID")),
+        "scanner": f"{first.text('Manufacturer')} {first.text('ManufacturerModelName')}".strip(),
+        "reconstruction": f"{first.text('ReconstructionMethod')} {first.text('ConvolutionKernel')}".strip(),
+    }
+    if first.text("Modality") == "PT":
+        conversion = suv_factors(slices, suv, options, series)
+        return suv, notes + conversion.notes, provenance | {"suv": conversion.derivation}, conversion.factors
+    is_hu = first.text("Modality") == "CT" and first.text("RescaleType").upper() in ("", "HU", "US")
+    return "HU" if is_hu else "", notes + options.unused(), provenance, None
+
+
+def _rescaling(slices: list[Header]) -> np.ndarray:
+    """Slope and intercept of each slice. MR may have neither."""
+    keys = ("RescaleSlope", "RescaleIntercept")
+    if slices[0].text("Modality") not in ("CT", "PT") and not any(h.text(key) for h in slices for key in keys):
+        return np.tile([1.0, 0.0], (len(slices), 1))
+    pairs = []
+    for header in slices:
+        slope, intercept = map(header.number, keys)
+        if slope is None or not 0 <= slope < 1e20:  # a slice without any counts may have a slope of 0
+            raise header.invalid(keys[0])
+        if intercept is None or abs(intercept) > 1e20:
+            raise header.invalid(keys[1])
+        pairs.append((slope, intercept))
+    return np.array(pairs)
+
+
+def _values(slices: list[Header], factors: np.ndarray | None) -> np.ndarray:
+    """As int16 for as long as that is exact, and otherwise as float32."""
+    shape = (len(slices), *shape_of(slices[0])[1:])
+    check_size(shape[::-1])
+    rescaling = _rescaling(slices) * (1 if factors is None else factors[:, None])
+    whole = factors is None and (rescaling % 1 == 0).all()
+    array = np.empty(shape, np.int16 if whole else np.float32)
+    path = None
+    for k in sorted(range(len(slices)), key=lambda k: str(slices[k].path)):
+        if slices[k].path != path:
+            path, frames = slices[k].path, stored_values(slices[k])
+        stored, (slope, intercept) = frames[slices[k].index], rescaling[k]
+        if slope == 0 and stored.any():
+            raise slices[k].invalid("RescaleSlope")
+        values = stored * slope + intercept
+        if array.dtype == np.int16 and np.abs(values).max() >= 2**15:
+            array = array.astype(np.float32)
+        array[k] = values
+    return array.T
