@@ -11,7 +11,12 @@ from rich.text import Text
 if TYPE_CHECKING:
     from ..extraction import Result
 
-_HIGHLIGHTS = ["morphology_volume", "morphology_area", "morphology_sphericity", "morphology_maximum_diameter", "statistics_mean", "statistics_maximum", "histogram_entropy", "glcm_contrast", "glcm_correlation", "fractal_dimension", "fractal_lacunarity", "shape_MeshVolume", "shape_Sphericity", "firstorder_Mean", "firstorder_Maximum", "firstorder_Entropy", "glcm_Contrast"]
+_HIGHLIGHTS = {
+    *("morphology_volume", "morphology_area", "morphology_sphericity", "morphology_maximum_diameter"),
+    *("statistics_mean", "statistics_maximum", "histogram_entropy", "glcm_contrast", "glcm_correlation"),
+    *("fractal_dimension", "fractal_lacunarity", "shape_MeshVolume", "shape_Sphericity"),
+    *("firstorder_Mean", "firstorder_Maximum", "firstorder_Entropy", "glcm_Contrast"),
+}
 _SEGMENTS_PER_TABLE = 5
 _ALL_UP_TO = 30
 

@@ -105,7 +105,8 @@ def _outcomes(
 
 def _measure(scan: Scan, region: Region, work: Plan, tick: Callable[[int], None]) -> Row:
     row: Row = {"status": "ok", "voxels": int(np.count_nonzero(region.mask))}
-    notes, reasons, step = [*scan.image.notes, *region.notes], {}, 0
+    reasons: dict[str, str] = {}
+    notes, step = [*scan.image.notes, *region.notes], 0
     for name, lesion in lesions(scan, region, work.responses):
         groups = work.steps.get(name, [])
         if lesion.intensities.size and any(columns[0].family in DISCRETISED for columns in groups):

@@ -52,7 +52,7 @@ class _Intensities(Sample):
 
 def statistics_sets(settings: Settings) -> list[FeatureSet]:
     shift = settings.pyradiomics.voxel_array_shift if settings.convention == "pyradiomics" else 0
-    features: list[Feature[_Intensities]] = [
+    features: list[Feature] = [
         Feature(name, f"{text} of the intensities.", formula, ("", "{u}", "{u}²")[power], code, f"stat_{tag}",
                 other and f"firstorder_{other}")
         for name, tag, code, _, other, power, text, formula in _BOTH

@@ -53,14 +53,14 @@ def check_levels(lesion: Lesion, name: str) -> list[str]:
     width, start = lesion.settings.bins.width, lesion.settings.bin_start
     low, high = values.min(), values.max()
     native = lesion.native.values[lesion.native.mask]
-    if levels == 1 and width and low < high and np.nanmin(native) < np.nanmax(native):
-        # A handful of voxels may share a sensible bin by chance.
-        if native.size >= _FEW_VOXELS or width > max(abs(low), abs(high)):
-            origin = f" that start at {start:g}" if isinstance(start, float) else ""
-            raise SettingsError(
-                f"Intensities from {low:.4g} to {high:.4g} fall into one grey level with bins of width {width:g}"
-                f"{origin}, so all texture would be lost. Choose a smaller bins.width (0.25 suits SUV) or a bins.count."
-            )
+    # A handful of voxels may share a sensible bin by chance.
+    by_chance = native.size < _FEW_VOXELS and (width or 0) <= max(abs(low), abs(high))
+    if levels == 1 and width and low < high and np.nanmin(native) < np.nanmax(native) and not by_chance:
+        origin = f" that start at {start:g}" if isinstance(start, float) else ""
+        raise SettingsError(
+            f"Intensities from {low:.4g} to {high:.4g} fall into one grey level with bins of width {width:g}"
+            f"{origin}, so all texture would be lost. Choose a smaller bins.width (0.25 suits SUV) or a bins.count."
+        )
     notes = ["one grey level: the region is constant, or nearly"] * (levels == 1)
     if width and 1 < levels < 4 and native.size >= _FEW_VOXELS:
         notes.append(f"only {levels} grey levels with bins of width {width:g}")

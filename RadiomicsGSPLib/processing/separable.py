@@ -45,7 +45,7 @@ def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray
 
 
 def snap(values: np.ndarray, magnitude: float) -> np.ndarray:
-    """Round in place to 2⁻⁴⁰ of ``magnitude``, so that a flat area stays flat and gains no levels from rounding noise."""
+    """Round in place to 2⁻⁴⁰ of ``magnitude``, so that a flat area gains no grey levels from rounding noise."""
     if magnitude > 0:
         shift = np.ldexp(1.5, int(np.frexp(magnitude)[1]) + 12)
         values += shift

@@ -26,8 +26,12 @@ _TRANSLATED = ("resampledPixelSpacing", "interpolator", "resegmentRange", "force
 _ALWAYS_MET = ("correctMask", "geometryTolerance", "additionalInfo")
 _ONLY_DEFAULT = {"distances": [1], "symmetricalGLCM": True, "force2Ddimension": 0, "start_level": 0, "label_channel": 0}
 _INTERPOLATORS = {
-    "sitkNearestNeighbor": "nearest", "sitkLinear": "linear", "sitkBSpline": "cubic",
-    "1": "nearest", "2": "linear", "3": "cubic",
+    "sitkNearestNeighbor": "nearest",
+    "sitkLinear": "linear",
+    "sitkBSpline": "cubic",
+    "1": "nearest",
+    "2": "linear",
+    "3": "cubic",
 }
 _IMAGE_TYPES = ("Original", "LoG", "Wavelet", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient")
 _CLASSES = {

@@ -44,10 +44,7 @@ def responses(settings: Settings) -> dict[str, Response]:
 
 def open_window(lattice: Lattice, box: Box, wanted: Sequence[Response]) -> tuple[Window, np.ndarray | None]:
     """Resample all that the responses need for a box; also gives the box's voxels that lack a value."""
-    boxes = [box] + [
-        needed(box, np.array([*each.reach(lattice.spacing), 0][:3]), lattice.shape, each.spec.boundary)
-        for each in wanted
-    ]
+    boxes = [box] + [needed(box, each.reach(lattice.spacing), lattice.shape, each.spec.boundary) for each in wanted]
     outer = tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in zip(*boxes, strict=True))
     values, missing = lattice.values(outer)
     inner = box_within(box, outer)
@@ -61,7 +58,7 @@ def respond(window: Window, response: Response) -> np.ndarray:
 def response_maps(
     image: Image, settings: Settings, region: Region | None = None, only: str | None = None
 ) -> Iterator[tuple[str, Image]]:
-    """Each filtered image (or ``only`` one) on the resampled grid, whole or around a region, in the image's axis order."""
+    """Each filtered image, or ``only`` one: resampled, whole or around a region, in the image's axis order."""
     settings = Settings.load(settings=settings, image=image)
     scan = Scan(image, settings)
     if region is None:

@@ -12,7 +12,7 @@ from ...core.errors import SettingsError, suggest
 from ...core.geometry import box_within
 from ...core.settings import filters
 from .linear import moving_mean
-from .window import Chain, Kernel, Response, Window, needed, reach_of
+from .window import Chain, Kernel, Response, Window, always, needed, reach_of
 
 _LAWS = {
     "L3": (1, 2, 1),
@@ -30,19 +30,19 @@ def laws(spec: filters.Laws, dimensions: int, _: bool) -> Iterator[Response]:
     for name in spec.kernels:
         taps = [np.array(_LAWS[name[start : start + 2]]) for start in range(0, len(name), 2)]
         _require_axes(name, len(taps), dimensions)
-        chains = [(tuple(kernel / np.linalg.norm(kernel)),) for kernel in taps]
-        reach = [max(map(reach_of, chains)) + spec.energy_distance] * dimensions
+        chains: list[Chain] = [(tuple(kernel / np.linalg.norm(kernel)),) for kernel in taps]
+        reach = always(max(map(reach_of, chains)) + spec.energy_distance, dimensions)
         suffix = f"-energy-{spec.energy_distance}" if spec.energy_distance else ""
-        yield Response(f"-{name}{suffix}", spec, lambda _, r=reach: r, partial(_laws, chains=chains, spec=spec))  # type: ignore[misc]
+        yield Response(f"-{name}{suffix}", spec, reach, partial(_laws, chains=chains, spec=spec))
 
 
 def _laws(window: Window, chains: list[Chain], spec: filters.Laws) -> np.ndarray:
     if not spec.energy_distance:
         return _pooled(window, chains, spec.boundary, spec.pooling)
-    reach = [spec.energy_distance] * len(chains)
-    wider = needed(window.box, np.array([*reach, 0][:3]), window.values.shape, spec.boundary)
+    wider = needed(window.box, [spec.energy_distance] * len(chains), window.values.shape, spec.boundary)
     response = _pooled(Window(window.values, window.spacing, wider), chains, spec.boundary, spec.pooling)
-    return moving_mean(Window(np.abs(response), window.spacing, box_within(window.box, wider)), reach, spec.boundary)
+    absolute = Window(np.abs(response), window.spacing, box_within(window.box, wider))
+    return moving_mean(absolute, spec.energy_distance, len(chains), spec.boundary)
 
 
 def wavelet(spec: filters.Wavelet, dimensions: int, pyradiomics: bool) -> Iterator[Response]:
@@ -64,7 +64,7 @@ def wavelet(spec: filters.Wavelet, dimensions: int, pyradiomics: bool) -> Iterat
             yield Response(
                 f"{number}-{band}" if pyradiomics else f"-{spec.wavelet.replace('.', '-')}-{band}{number}",
                 spec,
-                lambda _, chain=chains[0]: [reach_of(chain)] * dimensions,  # type: ignore[misc]
+                always(reach_of(chains[0]), dimensions),
                 partial(_pooled, chains=chains, boundary=boundary, pooling=spec.pooling),
             )
 
@@ -73,7 +73,7 @@ def _dilated(taps: Sequence[float], gap: int) -> Kernel:
     """The taps ``gap`` apart, with zeros after them up to an odd length."""
     kernel = np.zeros(len(taps) * gap | 1)
     kernel[: len(taps) * gap : gap] = taps
-    return tuple(kernel)
+    return tuple(kernel.tolist())
 
 
 def _require_axes(name: str, axes: int, dimensions: int) -> None:

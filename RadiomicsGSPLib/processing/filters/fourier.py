@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import SettingsError
 from ...core.geometry import box_shape
 from ...core.settings import filters
-from .window import EVERYTHING, Response, Window
+from .window import EVERYTHING, Response, Window, always
 
 _MARGIN = 32
 """Voxels of the boundary rule laid round an image before it is transformed as if periodic."""
@@ -51,7 +51,7 @@ def _gabor_moduli(
 def simoncelli(spec: filters.Simoncelli, dimensions: int, _: bool) -> Iterator[Response]:
     for level in spec.levels:
         apply = partial(_multiply, gain=partial(_simoncelli_gain, level), dimensions=dimensions, boundary=spec.boundary)
-        response = Response(f"-{level}", spec, lambda _: [EVERYTHING] * dimensions, apply)
+        response = Response(f"-{level}", spec, always(EVERYTHING, dimensions), apply)
         yield with_riesz(response, spec.riesz, dimensions)
 
 
@@ -86,7 +86,7 @@ def with_riesz(response: Response, orders: tuple[int, ...], dimensions: int) -> 
         return _multiply(filtered, partial(gain, spacing=window.spacing), dimensions, response.spec.boundary)
 
     name = f"{response.name}-riesz-{''.join(map(str, orders))}"
-    return Response(name, response.spec, lambda _: [EVERYTHING] * dimensions, apply)
+    return Response(name, response.spec, always(EVERYTHING, dimensions), apply)
 
 
 def _multiply(

@@ -7,29 +7,31 @@ import numpy as np
 
 from ...core.settings import filters
 from .fourier import with_riesz
-from .window import Kernel, Response, Window
+from .window import Kernel, Response, Window, always
 
 
 def mean(spec: filters.Mean, dimensions: int, _: bool) -> Iterator[Response]:
-    reach = [spec.support // 2] * dimensions
-    yield Response(f"-{spec.support}", spec, lambda _: reach, partial(moving_mean, reach=reach, boundary=spec.boundary))
+    apply = partial(moving_mean, half=spec.support // 2, dimensions=dimensions, boundary=spec.boundary)
+    yield Response(f"-{spec.support}", spec, always(spec.support // 2, dimensions), apply)
 
 
-def moving_mean(window: Window, reach: list[int], boundary: str) -> np.ndarray:
-    return window.convolve([((1 / (2 * half + 1),) * (2 * half + 1),) for half in reach], boundary)
+def moving_mean(window: Window, half: int, dimensions: int, boundary: str) -> np.ndarray:
+    kernel = (1 / (2 * half + 1),) * (2 * half + 1)
+    return window.convolve([(kernel,)] * dimensions, boundary)
 
 
 def log(spec: filters.LoG, dimensions: int, pyradiomics: bool) -> Iterator[Response]:
-    for sigma in spec.sigma:
+    def at_scale(sigma: float) -> Response:
         name = f"{sigma}-mm-{dimensions}D" if pyradiomics else f"{sigma:g}-mm"
         kernels = partial(_log_kernels, sigma, spec.cutoff, dimensions, pyradiomics)
-        response = Response(
+        return Response(
             f"-sigma-{name}".replace(".", "-"),
             spec,
-            lambda spacing, kernels=kernels: [len(smooth) // 2 for smooth, _ in kernels(spacing)],  # type: ignore[misc]
-            lambda window, kernels=kernels: _laplacian(window, kernels(window.spacing), spec.boundary),  # type: ignore[misc]
+            lambda spacing: [len(smooth) // 2 for smooth, _ in kernels(spacing)],
+            lambda window: _laplacian(window, kernels(window.spacing), spec.boundary),
         )
-        yield with_riesz(response, spec.riesz, dimensions)
+
+    return (with_riesz(at_scale(sigma), spec.riesz, dimensions) for sigma in spec.sigma)
 
 
 def _log_kernels(
@@ -48,7 +50,7 @@ def _sampled_gaussian(sigma: float, cutoff: float, weight: float) -> tuple[Kerne
     half = int(cutoff * sigma + 0.5)
     x = np.arange(-half, half + 1) / sigma
     gaussian = np.exp(-(x**2) / 2) / (np.sqrt(2 * np.pi) * sigma)
-    return tuple(gaussian), tuple(gaussian * (x**2 - 1) * weight / sigma**2)
+    return tuple(gaussian.tolist()), tuple((gaussian * (x**2 - 1) * weight / sigma**2).tolist())
 
 
 @lru_cache(maxsize=256)
@@ -66,7 +68,7 @@ def _recursive_gaussian(sigma: float) -> tuple[Kernel, Kernel]:
         itk.SetOrder(order)
         kernel = sitk.GetArrayFromImage(itk.Execute(impulse))[0] * scale
         kernel[[0, -1]] += ((order == itk.ZeroOrder) - kernel.sum()) / 2  # the tails, so that flat stays flat
-        kernels.append(tuple(kernel))
+        kernels.append(tuple(kernel.tolist()))
     return kernels[0], kernels[1]
 
 
@@ -87,4 +89,4 @@ def gradient(spec: filters.Gradient, dimensions: int, _: bool) -> Iterator[Respo
         )
         return np.sqrt(sum(slope**2 for slope in slopes))
 
-    yield Response("", spec, lambda _: [1] * dimensions, apply)
+    yield Response("", spec, always(1, dimensions), apply)

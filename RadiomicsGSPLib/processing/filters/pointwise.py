@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ...core.settings import filters
-from .window import EVERYTHING, Response, Window
+from .window import EVERYTHING, Response, Window, always
 
 TRANSFORMS: dict[type, Callable[[np.ndarray, float], np.ndarray]] = {
     filters.Square: lambda x, top: x**2 / top,
@@ -19,4 +19,4 @@ def pointwise(spec: filters.Filter, dimensions: int, _: bool) -> Iterator[Respon
     def apply(window: Window) -> np.ndarray:
         return TRANSFORMS[type(spec)](window.values[window.box], window.magnitude or 1)
 
-    yield Response("", spec, lambda _: [EVERYTHING] * 3, apply)
+    yield Response("", spec, always(EVERYTHING, 3), apply)

@@ -23,8 +23,9 @@ def reach_of(chain: Chain) -> int:
     return sum(len(kernel) // 2 for kernel in chain)
 
 
-def needed(box: Box, reach: np.ndarray, shape: tuple[int, ...], boundary: str) -> Box:
+def needed(box: Box, reach: Sequence[int], shape: tuple[int, ...], boundary: str) -> Box:
     """The box that a filter draws on: whole axes where a periodic one reaches round the edge."""
+    reach = [*reach, 0][:3]
     wraps = [
         boundary == "periodic" and (part.start < extra or part.stop + extra > size)
         for part, extra, size in zip(box, reach, shape, strict=True)
@@ -79,6 +80,11 @@ def _matrix(chain: Chain, part: slice, size: int, boundary: str) -> np.ndarray:
     indices = np.arange(part.start, part.stop)[:, None] - (np.arange(len(kernel)) - len(kernel) // 2)
     matrix = axis_matrix(fold(indices, size, boundary), kernel, size)
     return matrix @ _matrix(chain[:-1], slice(0, size), size, boundary) if chain[:-1] else matrix
+
+
+def always(voxels: int, dimensions: int) -> Callable[[np.ndarray], list[int]]:
+    """A reach that does not depend on the spacing."""
+    return lambda _: [voxels] * dimensions
 
 
 @dataclass(frozen=True)
