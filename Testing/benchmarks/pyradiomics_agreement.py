@@ -15,7 +15,7 @@ import yaml
 from RadiomicsGSPLib import extract
 
 SARCOMAS = Path(__file__).resolve().parents[3] / "shared" / "data" / "sts" / "nifti"
-PSMA = yaml.safe_load((Path(__file__).parent / "pyradiomics" / "psma-paper.yaml").read_text())
+PSMA = yaml.safe_load((Path(__file__).parent / "psma-paper.yaml").read_text())
 MESH = ("MeshVolume", "SurfaceArea", "SurfaceVolumeRatio", "Sphericity")
 WIDTHS = {"PET": 0.25, "CT": 25, "MR_T1": 25}
 THEIRS = """
