@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from ..core.errors import InputError, RadiomicsError
 from ..io.options import DEFAULTS, ReadOptions
@@ -62,7 +62,8 @@ class Manifest:
 
     def warnings(self) -> list[str]:
         """Missing files and repeated lines, found without opening any image."""
-        found, seen = [], {}
+        found = []
+        seen: dict[tuple[int, int], int] = {}
         for entry in self.entries:
             scan = self.scans[entry.scan]
             for column, path in (("image", scan.image), ("mask", scan.requests[entry.request].mask)):
@@ -130,7 +131,7 @@ def _method(text: str) -> str:
         raise InputError(f"{error} {hint}") from error
 
 
-def _option(column: str, text: str) -> str | float | bool:
+def _option(column: str, text: str) -> Any:
     kind, number = (*get_args(_OPTIONS[column].type), bool)[0], parse_number(text)
     if kind is str:
         return text

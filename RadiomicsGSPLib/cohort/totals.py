@@ -9,6 +9,7 @@ from ..core.geometry import to_world
 from ..core.image import SUV_UNITS, Image, Region
 from ..processing.alignment import align
 
+Totals = dict[str, float | None]
 TOTALS = {
     "total_mtv": ("ml", "Volume of the union of the segments"),
     "total_tlg": ("g", "Sum of SUV × voxel volume over the union of the segments"),
@@ -17,7 +18,7 @@ TOTALS = {
 """Each total's unit and definition."""
 
 
-def totals(image: Image, regions: Iterable[Region]) -> dict[str, float | None]:
+def totals(image: Image, regions: Iterable[Region]) -> Totals:
     """Total MTV, total TLG and Dmax on the image's own voxels; None where there is no lesion, or no SUV for TLG.
 
     A voxel in several segments counts once, and one with no finite value does not count. Every 26-connected part

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
 from multiprocessing.connection import Connection, wait
@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from ..core.errors import InputError
 
 Work = Callable[[Any], Any]
-Results = Iterator[tuple[Any, Any]]
+Results = Generator[tuple[Any, Any], None, None]
 """Tasks with their results as they finish; the result is None if the worker died."""
 
 _THREAD_COUNTS = (
@@ -29,7 +29,7 @@ _THREAD_COUNTS = (
 )
 
 
-def run_all(work: Work, tasks: Sequence[Any], jobs: int | None, scheduler: str | None) -> Any:
+def run_all(work: Work, tasks: Sequence[Any], jobs: int | None, scheduler: str | None) -> Results:
     """Yield ``Results``. A task whose worker died is tried once more at the end, with all memory to itself."""
     run = partial(_on_dask, scheduler) if scheduler else _locally
     again = []
@@ -128,7 +128,8 @@ def _on_dask(address: str, work: Work, tasks: Sequence[Any], jobs: int | None) -
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
         raise InputError("A scheduler needs Dask: pip install 'RadiomicsGSP[dask]'.") from error
-    waiting, running, finished = deque(tasks), {}, None
+    waiting = deque(tasks)
+    running: dict[Any, Any] = {}  # future: task
     try:
         with Client(address, timeout=15, set_as_default=False) as client:
             finished = as_completed(loop=client.loop)

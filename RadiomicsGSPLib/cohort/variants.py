@@ -1,0 +1,26 @@
+"""The versions of a lesion that a batch measures: segmented again, and perturbed."""
+
+import zlib
+
+import numpy as np
+
+from ..core.image import Image, Region
+from ..segmentation import segment
+from .manifest import MANUAL
+from .perturbation import perturb
+
+
+def resegmented(image: Image, given: Region, method: str) -> Region:
+    return given if method == MANUAL else segment(image, method, within=given, name=given.name)
+
+
+def perturbed(image: Image, region: Region, number: int, seed: int) -> tuple[Image, Region]:
+    """Copy 0 is the original. The draws follow from the voxels, never from a file's name or place in the manifest.
+
+    All lesions of a scan move alike in one copy, so that its totals are those of one patient.
+    """
+    if number == 0:
+        return image, region
+    array = image.canonical().array
+    sample = array[tuple(slice(None, None, size // 32 + 1) for size in array.shape)]
+    return perturb(image, region, [seed, number, zlib.crc32(sample.astype(np.float32).tobytes())])
