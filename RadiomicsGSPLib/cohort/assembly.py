@@ -56,7 +56,7 @@ class Assembly:
                 yield entry, features | shared | row.cells | {"settings_hash": self._hash}
 
     def _shared(self, entry: Entry, outcome: Outcome) -> dict[str, Any]:
-        scan, scanner = self._manifest.scans[entry.scan], outcome.image.get("scanner", {})
+        scan = self._manifest.scans[entry.scan]
         file = relative(scan.image, self._manifest.path.parent) if scan.image else ""
         return {
             "patient": entry.cells.get("patient") or outcome.image.get("patient") or file,
@@ -64,8 +64,7 @@ class Assembly:
             "mask": entry.cells["mask"],
             "method": scan.requests[entry.request].method,
             "unit": outcome.image.get("unit"),
-            "scanner": entry.cells.get("scanner")
-            or " ".join(filter(None, map(scanner.get, ("manufacturer", "model")))),
+            "scanner": entry.cells.get("scanner") or outcome.image.get("scanner"),
         }
 
     def _admitted(self, row: Row, outcome: Outcome) -> Row:

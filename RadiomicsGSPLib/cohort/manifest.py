@@ -61,7 +61,7 @@ class Manifest:
     scans: list[Scan]
 
     def warnings(self) -> list[str]:
-        """Missing files and repeated lines, found without opening any image."""
+        """Missing files and patients, and repeated lines, found without opening any image."""
         found = []
         seen: dict[tuple[int, int], int] = {}
         for entry in self.entries:
@@ -69,6 +69,8 @@ class Manifest:
             for column, path in (("image", scan.image), ("mask", scan.requests[entry.request].mask)):
                 if not os.path.exists(path):
                     found.append(f"Line {entry.line}: " + (f"{path} does not exist." if path else f"no {column}."))
+            if entry.cells.get("patient") == "":
+                found.append(f"Line {entry.line}: no patient, so the scan counts as a patient of its own.")
             if (first := seen.setdefault((entry.scan, entry.request), entry.line)) != entry.line:
                 found.append(f"Line {entry.line}: the same image, mask, segment and method as on line {first}.")
         return found
