@@ -13,6 +13,7 @@ CLASS_BOUNDS = (0.5, 0.75, 0.9)
 
 def varies(values: np.ndarray) -> np.ndarray:
     """Whether each column holds more than one value, rounding noise and NaN apart."""
+    values = np.asarray(values, dtype=float)
     low, high = np.fmin.reduce(values, axis=0, initial=np.inf), np.fmax.reduce(values, axis=0, initial=-np.inf)
     return high - low > np.maximum(1e-10 * np.maximum(np.abs(low), np.abs(high)), 1e-14)
 

@@ -1,0 +1,96 @@
+"""The look of the study figures, and their way into files and pages."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .page import Picture
+
+WIDTH = 7.2
+"""Inches: a journal's two columns."""
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
+GREY = "#6b7580"
+STYLE: Any = {
+    "font.size": 8,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,  # a column's name may hold dollar signs
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "grid.color": "#e3e7eb",
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    "lines.linewidth": 1.2,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "RadiomicsGSP",
+}
+
+
+@dataclass
+class Gallery:
+    """Renders figures, and keeps their files until the report is written."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def add(self, name: str, figure: Figure, caption: str) -> Picture:
+        for ending, options in (("png", {"dpi": 200}), ("svg", {"metadata": {"Date": None}})):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=ending, **options)
+            figure.set_layout_engine("none")  # laying out costs as much as drawing; once is enough
+            self.files[f"{name}.{ending}"] = buffer.getvalue()
+        return Picture(caption, self.files[f"{name}.svg"], "image/svg+xml", f"{name}.svg")
+
+
+def panels(count: int, height: float, across: int = 3, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A full-width figure of ``count`` axes, each ``height`` inches high."""
+    columns = min(count, across)
+    rows = -(-count // columns)
+    figure = Figure((WIDTH, height * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def label(name: object, most: int = 54) -> str:
+    """A column's or level's name, short enough for an axis."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name)).removeprefix("original_")
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def name_rows(axes: Axes, names: Sequence[object], **options: Any) -> None:
+    """Categories down the vertical axis, the first at the top."""
+    axes.set_yticks(range(len(names)), [label(name) for name in names], **options)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+
+
+def strips(axes: Axes, groups: dict[str, np.ndarray], shade: str = COLOURS[0]) -> None:
+    """Each group's values as dots, under a box from quartile to quartile with its median."""
+    jitter = np.random.default_rng(0)
+    for row, values in enumerate(groups.values()):
+        if len(values := values[np.isfinite(values)]):
+            heights, crowded = row + jitter.uniform(-0.24, 0.24, len(values)), len(values) > 150
+            axes.plot(values, heights, "o", ms=2 if crowded else 3, mew=0, color=shade, alpha=0.3 if crowded else 0.55)
+            low, median, high = np.percentile(values, [25, 50, 75])
+            axes.barh(row, high - low, 0.62, low, fill=False, lw=0.6, zorder=3)[0].sticky_edges.x.clear()
+            axes.vlines(median, row - 0.31, row + 0.31, color="black", lw=1.4, zorder=3)
+    name_rows(axes, list(groups))

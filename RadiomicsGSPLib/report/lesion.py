@@ -1,0 +1,90 @@
+"""A page for one scan: each lesion's main features, slices, surface and wavelet maps.
+
+It uses no pyplot, pandas or scikit-learn, and changes no setting of matplotlib, so it can run in a thread of Slicer.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import RadiomicsError
+from ..core.image import Image, Region
+from ..extraction import Result
+from ..features.catalogue import dictionary
+from ..io.reading import read_regions
+from ..processing.alignment import align
+from ..processing.components import split
+from .highlights import highlights, readable
+from .lesion_figure import lesion_picture
+from .page import Grid, Page, Section
+from .words import counted, extraction
+
+MOST_PICTURED = 20
+"""Of more lesions than this, only the largest get pictures."""
+_HEADLINE = {
+    "pet_mtv": "volume",
+    "pet_suv_max": "SUVmax",
+    "pet_suv_peak": "SUVpeak",
+    "pet_suv_mean": "SUVmean",
+    "pet_tlg": "TLG",
+    "morphology_volume": "volume",
+    "shape_MeshVolume": "volume",
+    "statistics_mean": "mean intensity",
+    "firstorder_Mean": "mean intensity",
+}
+Row = dict[str, Any]
+
+
+def write_lesion_report(path: str | Path, image: Image, regions: Sequence[Region], result: Result) -> None:
+    """Write the page for the ``result`` of ``extract(image, regions)``. It names no patient and no file."""
+    entries = {str(entry["name"]): entry for entry in dictionary(result.settings)}
+    parts, measured = _parts(image, regions, result), [row for row in result.rows if row["status"] == "ok"]
+    largest = [row["segment"] for row in sorted(measured, key=lambda row: -row["voxels"])[:MOST_PICTURED]]
+    pictures = {name: [lesion_picture(image, parts[name], result)] for name in largest}
+    sections = [
+        Section(row["segment"], [*pictures.get(row["segment"], ()), _features(row, list(entries.values()))])
+        for row in measured
+    ]
+    notes = [f"{row['segment']}: {row['notes']}" for row in measured if row["notes"]]
+    notes += [f"Only the {MOST_PICTURED} largest lesions are pictured."] * (len(measured) > MOST_PICTURED)
+    grid = f"{' × '.join(map(str, image.array.shape))} voxels of {' × '.join(f'{mm:.3g}' for mm in image.spacing)} mm"
+    subtitle = " · ".join(filter(None, [counted(len(result.rows), "segment"), grid, result.image["unit"]]))
+    findings = [_finding(row, entries) for row in result.rows]
+    Page("Lesion report", subtitle, findings, notes, sections, extraction(result.settings)).write(Path(path))
+
+
+def _parts(image: Image, regions: Sequence[Region], result: Result) -> dict[str, Region]:
+    """The voxels behind each row, by the name that ``extract`` gave them."""
+    parts = {}
+    for region in read_regions(regions, image):
+        with suppress(RadiomicsError):  # an empty or misplaced segment has a failed row
+            aligned = align(region, image, ignore_frame_of_reference=True)
+            parts |= {part.name: part for part, _ in split(aligned, result.settings.components)}
+    return parts
+
+
+def _with_unit(row: Row, entry: dict[str, Any]) -> str:
+    value = row[entry["name"]]
+    return readable(value) if value is None else f"{readable(value)} {entry['unit']}".rstrip()
+
+
+def _finding(row: Row, entries: dict[str, Any]) -> str:
+    if row["status"] != "ok":
+        return f"{row['segment']} could not be measured: {row['notes']}"
+    names = [name for name in _HEADLINE if row.get(f"original_{name}") is not None]
+    names = [name for name in names if name.startswith("pet")] or names
+    facts = [
+        f"{_HEADLINE[name]} {readable(row[column]) if 'suv' in name else _with_unit(row, entries[column])}"
+        for name in names
+        for column in [f"original_{name}"]
+    ]
+    return f"{row['segment']}: {', '.join([counted(row['voxels'], 'voxel'), *facts])}."
+
+
+def _features(row: Row, entries: list[dict[str, Any]]) -> Grid:
+    pairs = [(entry["name"].removeprefix("original_"), _with_unit(row, entry)) for entry in highlights(entries)]
+    caption = f"{len(pairs)} of the {counted(len(entries), 'feature')} extracted."
+    height = -(-len(pairs) // 3)
+    pairs += [("", "")] * (3 * height - len(pairs))
+    return Grid(caption, ("Feature", "Value") * 3, [sum(pairs[start::height], ()) for start in range(height)], 6)

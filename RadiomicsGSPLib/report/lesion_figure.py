@@ -1,0 +1,208 @@
+"""The pictures of one lesion, as a single PNG."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from msgspec.structs import replace
+
+from ..core.errors import Undefined
+from ..core.geometry import grow_box, to_world
+from ..core.image import Image, Region
+from ..core.placement import place
+from ..extraction import Result, prepare
+from ..features.graph import GraphAnalysis, analyse_graph, analyse_pointcloud
+from ..features.graph.analysis import SCALE_NAMES
+from ..features.mesh import surface
+from ..processing.alignment import align
+from ..processing.filters import response_maps
+from ..processing.lesion import Lesion
+from .page import Picture
+
+_MARGIN_MM = 15
+_ACROSS = 4
+_PLANES = {"Axial": (2, "RL"), "Coronal": (1, "RL"), "Sagittal": (0, "AP")}
+"""The axis that each plane cuts, and the patient's sides at its left and right."""
+_CAMERA = np.array([[0.866, 0.5, 0], [-0.171, 0.296, 0.94], [0.47, -0.814, 0.342]])
+"""Rows: the picture's right, its up, and towards the viewer, who is in front, to the left and above; in LPS."""
+Panel = tuple[Any, ...]
+"""A drawing function and its arguments after the axes."""
+
+
+def lesion_picture(image: Image, region: Region, result: Result) -> Picture:
+    scan, unit = image.canonical(), result.image["unit"]
+    region, lesion = align(region, scan, ignore_frame_of_reference=True), prepare(image, region, result.settings)
+    graph, caption = _graph(lesion), "Slices of the scan through the lesion, with its outline"
+    panels = list(_scan_panels(scan, region, unit))
+    if result.settings.dimensions == 3:
+        panels.append((_mesh, lesion, graph))
+        caption += f"; its surface{', coloured by the intensity just inside' if graph else ''}"
+    if graph:
+        panels += [(_nodes, graph), *_graph_wavelet_panels(graph)]
+        caption += "; its graph; and graph wavelet coefficients in an axial slice, red where above their surroundings"
+    if bands := list(_band_panels(scan, region, result)):
+        panels += bands
+        caption += "; then the bands of the wavelet filter"
+    rows = -(-len(panels) // _ACROSS)
+    figure = Figure((8.4, 2.25 * rows))
+    figure.subplots_adjust(0.015, 0.17 / rows, 0.985, 1 - 0.1 / rows, wspace=0.1, hspace=0.37)
+    for index, (draw, *arguments) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, _ACROSS, index, xticks=[], yticks=[], frame_on=False)
+        draw(axes, *arguments)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=190)
+    return Picture(f"{caption}.", buffer.getvalue(), "image/png")
+
+
+def _graph(lesion: Lesion) -> GraphAnalysis | None:
+    families = lesion.settings.families
+    with suppress(Undefined):  # the row's notes give the reason
+        return (analyse_pointcloud if "pointcloud" in families and "graph" not in families else analyse_graph)(lesion)
+    return None
+
+
+def _fullest(mask: np.ndarray, axis: int) -> int:
+    """The slice with most of the lesion; of equals, the middle one."""
+    areas = mask.sum(axis=tuple(other for other in range(3) if other != axis))
+    fullest = np.flatnonzero(areas == areas.max())
+    return int(fullest[len(fullest) // 2])
+
+
+def _scan_panels(scan: Image, region: Region, unit: str) -> Iterator[Panel]:
+    inner, extent = region.box_in(scan), scan.spacing * region.mask.shape
+    margins = np.ceil((_MARGIN_MM + (extent.max() - extent) / 2) / scan.spacing)
+    box, mask = grow_box(inner, margins, scan.array.shape), region.mask
+    mask = np.pad(mask, [(a.start - b.start, b.stop - a.stop) for a, b in zip(inner, box, strict=True)])
+    values = np.ma.masked_invalid(scan.array[box].astype(float))
+    finite = values.compressed() if values.count() else np.zeros(1)
+    if unit.startswith("SUV"):
+        scale = ScalarMappable(Normalize(0, values[mask].filled(0).max() or 1), "gray_r")
+    else:
+        scale = ScalarMappable(Normalize(*np.percentile(finite, [1, 99.5])), "gray")
+    flat = [name for name, (axis, _) in _PLANES.items() if scan.array.shape[axis] == 1]
+    for name in flat[:1] or _PLANES:
+        yield _slice, name, name, values, mask, scan.spacing, scale, unit
+
+
+def _graph_wavelet_panels(graph: GraphAnalysis) -> Iterator[Panel]:
+    lesion = graph.lesion
+    for name, coefficients in zip(SCALE_NAMES, graph.wavelets, strict=True):
+        values = graph.voxel_map(coefficients).array
+        yield (
+            _slice,
+            f"Graph wavelet, {name}",
+            "Axial",
+            values,
+            lesion.mask,
+            lesion.spacing,
+            _diverging(coefficients),
+            "",
+        )
+
+
+def _band_panels(scan: Image, region: Region, result: Result) -> Iterator[Panel]:
+    wavelets = tuple(spec for spec in result.settings.filters if spec.__struct_config__.tag == "wavelet")[:1]
+    maps = response_maps(scan, replace(result.settings, filters=wavelets), region) if wavelets else ()
+    for name, band in islice(maps, 2 * _ACROSS):
+        inside, mask = place(region, band), np.zeros(band.array.shape, bool)
+        if inside.mask.any():
+            mask[inside.box_in(band)] = inside.mask
+            yield _slice, name, "Axial", band.array, mask, band.spacing, _diverging(band.array[mask]), ""
+
+
+def _diverging(values: np.ndarray) -> ScalarMappable:
+    reach = np.percentile(np.abs(np.nan_to_num(values)), 99) or 1
+    return ScalarMappable(Normalize(-reach, reach), "RdBu_r")
+
+
+def _slice(
+    axes: Axes,
+    title: str,
+    plane: str,
+    values: np.ndarray,
+    mask: np.ndarray,
+    spacing: np.ndarray,
+    scale: ScalarMappable,
+    unit: str,
+) -> None:
+    """In the radiological view, with the outline along the voxels' edges."""
+    axis, sides = _PLANES[plane]
+    index, (width, height) = _fullest(mask, axis), np.delete(spacing, axis)
+    cut, inside = values.take(index, axis), np.pad(mask.take(index, axis), 1)
+    size = cut.shape * np.array([width, height])
+    axes.imshow(scale.to_rgba(cut.T), origin="lower", extent=(0, size[0], 0, size[1]), interpolation="nearest")
+    upright, level = np.argwhere(np.diff(inside, axis=0)[:, 1:]), np.argwhere(np.diff(inside, axis=1)[1:])
+    edges = np.concatenate([upright[:, None] + np.array([[0, 0], [0, 1]]), level[:, None] + np.array([[0, 0], [1, 0]])])
+    shade = "#f28e1c" if title == plane else "#444444"
+    axes.add_collection(LineCollection(list(edges * (width, height)), color=shade, lw=0.8, capstyle="projecting"))
+    _frame(axes, size / 2, size.max() / 2 * (1 if title == plane else 1.04))
+    if plane == "Axial":
+        axes.invert_yaxis()
+    if title == plane:
+        title = f"{title} ({sides[0]} to {sides[1]}, {size[0]:.0f} mm)"
+    _label(axes, title, scale, unit)
+
+
+def _mesh(axes: Axes, lesion: Lesion, graph: GraphAnalysis | None) -> None:
+    vertices, triangles = surface(lesion.mask, lesion.spacing)
+    vertices = to_world(lesion.affine, vertices / lesion.spacing)
+    corners = (vertices @ _CAMERA.T)[triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) * np.sign(
+        np.linalg.det(lesion.affine)
+    )
+    smooth = np.zeros(vertices.shape)
+    np.add.at(smooth, triangles, normals[:, None])
+    smooth = smooth[triangles].sum(axis=1)
+    light = (smooth @ (-0.35, 0.45, 0.82) / np.maximum(np.linalg.norm(smooth, axis=1), 1e-12)).clip(0)
+    colours, scale = np.tile(colormaps["Blues"](0.45)[:3], (len(corners), 1)), None
+    if graph:
+        scale = _intensity_scale(graph)
+        colours = scale.to_rgba(graph.at(vertices, graph.signal)[triangles].mean(axis=1))[:, :3]
+    front = np.flatnonzero(normals[:, 2] > 0)
+    front = front[np.argsort(corners[front, :, 2].sum(axis=1))]
+    colours = (colours * (0.45 + 0.55 * light[:, None]) + 0.15 * light[:, None] ** 8).clip(0, 1)[front]
+    axes.add_collection(PolyCollection(corners[front, :, :2], facecolors=colours, edgecolors=colours, lw=0.2))
+    _frame_points(axes, corners[..., :2].reshape(-1, 2))
+    _label(axes, "Surface", scale, "")
+
+
+def _nodes(axes: Axes, graph: GraphAnalysis) -> None:
+    flat = graph.lesion.settings.dimensions == 2
+    points = to_world(np.linalg.inv(graph.lesion.affine), graph.nodes) * graph.lesion.spacing * (1, -1, 1)
+    points = points if flat else graph.nodes @ _CAMERA.T
+    order, scale = np.argsort(points[:, 2]), _intensity_scale(graph)
+    axes.add_collection(LineCollection(list(points[graph.edges, :2]), color="#6b7580", lw=0.2, alpha=0.4))
+    axes.scatter(points[order, 0], points[order, 1], c=scale.to_rgba(graph.signal[order]), s=7, lw=0, zorder=3)
+    _frame_points(axes, points[:, :2])
+    _label(axes, f"Graph ({len(points)} nodes)", scale, "")
+
+
+def _intensity_scale(graph: GraphAnalysis) -> ScalarMappable:
+    return ScalarMappable(Normalize(graph.signal.min(), graph.signal.max()), "plasma")
+
+
+def _frame_points(axes: Axes, points: np.ndarray) -> None:
+    _frame(axes, (points.min(axis=0) + points.max(axis=0)) / 2, 0.53 * np.ptp(points, axis=0).max())
+
+
+def _frame(axes: Axes, centre: np.ndarray, reach: float) -> None:
+    axes.set(xlim=(centre[0] - reach, centre[0] + reach), ylim=(centre[1] - reach, centre[1] + reach), aspect="equal")
+
+
+def _label(axes: Axes, title: str, scale: ScalarMappable | None, unit: str) -> None:
+    axes.set_title(title, pad=4, size=7.5, parse_math=False)
+    if scale:
+        bar = axes.figure.colorbar(scale, axes.inset_axes((0.12, -0.07, 0.76, 0.035)), orientation="horizontal")
+        bar.ax.tick_params(labelsize=6, length=2, width=0.4, pad=1)
+        bar.ax.locator_params(nbins=4)
+        bar.ax.spines[:].set_linewidth(0.3)
+        bar.ax.text(1.03, 0.5, unit, transform=bar.ax.transAxes, va="center", size=6, parse_math=False)

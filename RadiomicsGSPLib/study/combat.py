@@ -1,0 +1,105 @@
+"""ComBat harmonisation (Johnson, Li and Rabinovic, Biostatistics 2007), as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core.errors import InputError
+from ..core.text import listing
+from .agreement import varies
+
+
+class ComBat(TransformerMixin, BaseEstimator):
+    """Remove each site's shift and scale from every feature, with parametric empirical Bayes estimates.
+
+    ``site`` is the name or position of the column of X that holds the site; the output lacks it. The outcome is never
+    a covariate, since a new patient's is unknown. NaN stays NaN. A feature that is constant within a site, or has
+    fewer than two values there, passes through unchanged.
+    """
+
+    def __init__(self, site: str | int = "site") -> None:
+        self.site = site
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """``y`` and ``groups`` (the patients) serve only to refuse sites that cannot be harmonised."""
+        values, sites = self._split(X, reset=True)
+        check_sites(sites, y, groups)
+        self.sites_ = np.unique(sites).tolist()
+        self.adjusted_ = np.all([varies(values[sites == site]) for site in self.sites_], axis=0)
+        parts = [values[sites == site][:, self.adjusted_] for site in self.sites_]
+        n = np.array([np.isfinite(part).sum(axis=0) for part in parts])
+        means = np.array([np.nanmean(part, axis=0) for part in parts])
+        variances = np.array([np.nanvar(part, axis=0, ddof=1) for part in parts])
+        self.mean_ = (n * means).sum(axis=0) / n.sum(axis=0)
+        self.sd_ = np.sqrt(((n - 1) * variances).sum(axis=0) / n.sum(axis=0))
+        effects = map(_shrink, (means - self.mean_) / self.sd_, variances / self.sd_**2, n)
+        self.shift_, self.variance_ = np.array(list(effects)).swapaxes(0, 1)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        values, sites = self._split(X, reset=False)
+        if unseen := sorted(set(sites) - set(self.sites_)):
+            raise InputError(
+                f"ComBat was fitted on the sites {listing(self.sites_)}, and cannot correct {listing(unseen)}. "
+                "Fit it again with patients of that site."
+            )
+        site = np.searchsorted(self.sites_, sites)
+        standard = (values[:, self.adjusted_] - self.mean_) / self.sd_
+        values[:, self.adjusted_] = self.mean_ + self.sd_ * (standard - self.shift_[site]) / self.variance_[site] ** 0.5
+        return values
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        numbered = [f"x{index}" for index in range(self.n_features_in_)]
+        names = getattr(self, "feature_names_in_", numbered) if input_features is None else input_features
+        return np.delete(np.array(names, dtype=object), self.site_index_)
+
+    def _split(self, X: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        frame = pd.DataFrame(X)
+        if isinstance(self.site, str) and self.site not in frame:
+            raise InputError(f"ComBat needs the column '{self.site}'. Pass a DataFrame with it, or give its position.")
+        self.site_index_ = frame.columns.get_loc(self.site) if isinstance(self.site, str) else self.site
+        column = frame.columns[self.site_index_]
+        sites = frame[column].astype(object).where(frame[column].notna(), "").to_numpy(dtype=str)
+        return frame.drop(columns=column).to_numpy(dtype=float, copy=True), sites
+
+
+def check_sites(sites: np.ndarray, y: Any = None, patients: Any = None) -> None:
+    """Refuse sites whose effect cannot be estimated, or cannot be told from the outcome's."""
+    if (sites == "").any():
+        raise InputError("ComBat needs every row's site, and some are empty. Fill them in.")
+    sizes = pd.Series(np.arange(len(sites)) if patients is None else np.asarray(patients)).groupby(sites).nunique()
+    if len(sizes) < 2:
+        raise InputError(f"ComBat needs two or more sites, and there is only '{sites[0]}'. Leave ComBat out.")
+    if len(lone := sizes.index[sizes < 2]):
+        raise InputError(
+            f"ComBat needs two or more training patients from each site, and has one from {listing(lone)}. "
+            "Merge small sites of one scanner model, or leave them out."
+        )
+    if y is not None and (pd.Series(np.asarray(y)).groupby(sites).nunique() == 1).all():
+        raise InputError(
+            "The site decides the outcome: no site has both classes. ComBat would remove the outcome's effect with "
+            "the scanner's, and a model without it would learn the scanner. Add patients so that sites have both."
+        )
+
+
+def _shrink(shift: np.ndarray, variance: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One site's effects, drawn towards those of its other features: normal and inverse-gamma priors by moments."""
+    if len(shift) < 3 or not (varies(shift) and varies(variance)):
+        return shift, variance
+    centre, spread, mean = shift.mean(), shift.var(ddof=1), variance.mean()
+    shape = 2 + mean**2 / variance.var(ddof=1)
+    new_shift, new_variance = shift, variance
+    for _ in range(200):
+        before = new_variance
+        new_shift = (n * spread * shift + new_variance * centre) / (n * spread + new_variance)
+        squares = (n - 1) * variance + n * (shift - new_shift) ** 2
+        new_variance = (mean * (shape - 1) + squares / 2) / (n / 2 + shape - 1)
+        if np.abs(new_variance / before - 1).max() < 1e-8:
+            break
+    return new_shift, new_variance

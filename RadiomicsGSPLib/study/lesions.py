@@ -1,0 +1,168 @@
+"""The rows and feature columns of a table that a study may use."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, suggest
+from ..core.text import listing
+from ..io.tables import Table, read_table
+from .naming import feature_columns
+
+Source: TypeAlias = str | Path | pd.DataFrame
+VARIANTS = ("perturbation", "method", "reader")
+"""Columns under which one lesion is measured more than once."""
+_BOOKKEEPING = {*VARIANTS, "patient", "segment", "status", "notes", "settings_hash", "jaccard", "site", "image", "mask"}
+
+
+class Selection(TypedDict, total=False):
+    """The keyword arguments with which every study chooses its rows and columns."""
+
+    features: Sequence[str]
+    """Names or glob patterns. By default, the columns named like our features or PyRadiomics'."""
+    where: Mapping[str, object]
+    """Keep the rows whose column has this value."""
+    patient: str | None
+    """The column that identifies the patient, if it is not ``patient``."""
+    lesion: str | None
+    """The column that tells a patient's lesions apart, if it is not ``segment``."""
+    independent: bool
+    """For a table without a patient column: every row is another patient."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesions:
+    """Some rows of a table, with a note for each reason that others were left out."""
+
+    table: Table
+    rows: np.ndarray
+    names: list[str]
+    values: np.ndarray
+    """Indexed [row, feature]; NaN where empty."""
+    patients: np.ndarray
+    lesion_column: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def texts(self, column: str) -> np.ndarray:
+        return np.array(self.table.texts(column), dtype=object)[self.rows]
+
+    def numbers(self, column: str) -> np.ndarray:
+        return self.table.numbers(column)[self.rows]
+
+    def distinct(self, column: str) -> list[str]:
+        """The values of a column that the table may lack."""
+        return list(dict.fromkeys(self.texts(column))) if self.table.find(column) else []
+
+    def take(self, chosen: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[chosen], values=self.values[chosen], patients=self.patients[chosen])
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def without(self, unwanted: np.ndarray, reason: str) -> Self:
+        """Leave rows out, and count them in the notes. ``reason`` completes "3 rows were left out: "."""
+        if unwanted.all():
+            raise self.refusal(f"no row is left to analyse: {reason}.")
+        count = int(unwanted.sum())
+        note = f"{count} {'row was' if count == 1 else 'rows were'} left out: {reason}."
+        return self.take(~unwanted).noting(note) if count else self
+
+    def lines(self, chosen: np.ndarray | list[int]) -> str:
+        """Where rows are in the file, for a message."""
+        lines = [self.table.lines[row] for row in self.rows[chosen]]
+        return f"{'line' if len(lines) == 1 else 'lines'} {listing(lines)}"
+
+    def refusal(self, message: str) -> InputError:
+        return InputError(f"{self.table.path}: {message}")
+
+
+def open_table(source: Source) -> Table:
+    if not isinstance(source, pd.DataFrame):
+        return read_table(source)
+    frame = source.reset_index() if any(source.index.names) else source
+    columns = [str(column).strip() for column in frame.columns]
+    if len(set(columns)) < len(columns):
+        raise InputError("The DataFrame has several columns of one name. Rename or remove all but one.")
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+    rows = [{column: str(cell).strip() for column, cell in zip(columns, row, strict=True)} for row in cells]
+    return Table(Path("DataFrame"), columns, rows, list(range(2, len(rows) + 2)))
+
+
+def read_lesions(table: Table, roles: Iterable[str | None] = (), **selection: Unpack[Selection]) -> Lesions:
+    """The usable rows. ``roles`` are the columns that the study needs otherwise, and so are never features."""
+    if unknown := selection.keys() - Selection.__annotations__.keys():
+        raise TypeError(f"Unexpected argument '{min(unknown)}'.")
+    if not table.rows:
+        raise InputError(f"{table.path} has column names but no rows.")
+    roles = [table.require(name) for name in (*roles, selection.get("patient"), selection.get("lesion")) if name]
+    names = _feature_names(table, selection.get("features", ()), roles)
+    values = np.column_stack([table.numbers(name) for name in names])
+    patients = _patients(table, selection.get("patient"), selection.get("independent", False))
+    lesions = Lesions(table, np.arange(len(values)), names, values, patients, selection.get("lesion"))
+    for column, wanted in selection.get("where", {}).items():
+        texts = lesions.texts(column)
+        if str(wanted) not in texts:
+            known = lesions.distinct(column)[:20]
+            raise lesions.refusal(f"no row has {column} '{wanted}'. {suggest(str(wanted), known)}")
+        lesions = lesions.without(texts != str(wanted), f"{column} is not '{wanted}'")
+    if table.find("status") not in (None, *roles):
+        lesions = lesions.without(lesions.texts("status") == "failed", "extraction failed")
+    lesions = lesions.without(np.isnan(lesions.values).all(axis=1), "every feature is empty")
+    if (nameless := lesions.patients == "").any():
+        raise lesions.refusal(f"the patient is empty on {lesions.lines(nameless)}. Fill it in.")
+    if table.find("settings_hash") not in roles:
+        _refuse_mixed_settings(lesions)
+    return lesions
+
+
+def matching_columns(table: Table, pattern: str, but: Collection[str] = ()) -> list[str]:
+    """The column of that name, or else those that the glob pattern matches."""
+    exact = table.find(pattern)
+    found = [exact] if exact else [name for name in table.columns if fnmatchcase(name, pattern)]
+    found = [name for name in found if name not in but and (exact or name.casefold() not in _BOOKKEEPING)]
+    if not found:
+        hint = suggest(pattern, [name for name in table.columns if name not in but])
+        hint = hint if len(hint) < 300 else "Check the table's header."
+        raise InputError(f"{table.path}: no feature column matches '{pattern}'. {hint}")
+    return found
+
+
+def _feature_names(table: Table, patterns: Sequence[str], roles: Collection[str]) -> list[str]:
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    wanted = {name for pattern in patterns for name in matching_columns(table, pattern, roles)}
+    names = [name for name in table.columns if name in wanted] if patterns else feature_columns(table)
+    names = [name for name in names if name not in roles]
+    if not names:
+        raise InputError(
+            f"{table.path} has no column named like a feature (original_glcm_contrast). "
+            "Name yours with --features, as in --features 'f_*'."
+        )
+    return names
+
+
+def _patients(table: Table, column: str | None, independent: bool) -> np.ndarray:
+    column = column or table.find("patient")
+    if not column and not independent:
+        raise InputError(
+            f"{table.path} has no 'patient' column, so rows of one patient cannot be kept together. Name that column "
+            "with --patient, or pass --independent if every row is another patient."
+        )
+    return np.array(table.texts(column) if column else [f"line {line}" for line in table.lines], dtype=object)
+
+
+def _refuse_mixed_settings(lesions: Lesions) -> None:
+    if len(hashes := lesions.distinct("settings_hash")) > 1:
+        texts = lesions.texts("settings_hash")
+        groups = "; ".join(f"'{one}' on {lesions.lines(texts == one)}" for one in hashes[:4])
+        raise lesions.refusal(
+            f"its rows were made with different settings: settings_hash is {groups}. "
+            "Extract all with the same settings, or keep one with --where settings_hash=HASH."
+        )

@@ -1,0 +1,68 @@
+"""With 1,000 noise features, anything fitted on a test row shows as an AUC well above 0.5."""
+
+import numpy as np
+import pytest
+from support.study import QUICK, noise
+
+from RadiomicsGSPLib import model
+from RadiomicsGSPLib.study.learning import CLASSIFIERS, Recipe, Sample, run_fold
+
+
+def aucs(tables, **options):
+    return [model(table, "y", features="f*", **QUICK | options)["performance"]["auc"].item() for table in tables]
+
+
+@pytest.mark.parametrize("selector", ["lasso", "point-biserial"])
+def test_noise_is_not_predictive(selector):
+    found = aucs((noise(60, 1000, seed) for seed in range(8)), selector=selector)
+    assert np.mean(found) == pytest.approx(0.5, abs=0.08)
+
+
+def test_near_copies_of_a_patient_do_not_leak():
+    found = aucs((noise(40, 1000, seed, copies=5) for seed in range(6)), classifiers=["knn"], folds=4)
+    assert np.mean(found) == pytest.approx(0.5, abs=0.1)
+
+
+def test_combat_does_not_leak():
+    tables = [noise(60, 1000, seed) for seed in range(8)]
+    for table in tables:
+        table["site"] = table["patient"] // 20
+        table.iloc[:, 2:-1] += table[["site"]].to_numpy()
+    assert np.mean(aucs(tables, combat="site")) == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_planted_signal_is_found_among_the_noise():
+    table = noise(80, 1000, 0)
+    table["f500"] += 2 * table["y"]
+    study = model(table, "y", features="f*", **QUICK)
+    assert study["performance"]["auc_low"].item() > 0.7
+    assert study["selection"].set_index("feature")["frequency"]["f500"] == 1
+
+
+def test_combat_uncovers_a_signal_that_simulated_scanners_hide():
+    table = noise(90, 20, 0).assign(site=lambda table: table["patient"] // 30)
+    table["f5"] += 2 * table["y"]
+    table.iloc[:, 2:-1] += 8 * table[["site"]].to_numpy()
+    assert aucs([table], combat="site")[0] > 0.85 > 0.7 > aucs([table])[0]
+
+
+def test_a_patient_s_outcome_has_no_effect_on_their_prediction():
+    rng, rows = np.random.default_rng(0), np.arange(40)
+    sample = Sample(rng.normal(size=(40, 30)), rows % 2, rows, np.array(["A", "A", "B", "B"] * 10))
+    recipe = Recipe(tuple(CLASSIFIERS), "lasso", 0.9, 0)
+    before, _ = run_fold(sample, rows[:32], rows[32:], recipe)
+    sample.y[32:], sample.values[33:] = 1 - sample.y[32:], 100
+    after, _ = run_fold(sample, rows[:32], rows[32:], recipe)
+    assert after[:, 0] == pytest.approx(before[:, 0])
+
+
+def test_neither_repeats_nor_copies_shrink_the_interval():
+    def width(copies, repeats):
+        options = QUICK | {"repeats": repeats, "selector": "point-biserial" if copies == 1 else "none"}
+        row = model(noise(60, 30, 3, copies), "y", features="f*", **options)["performance"].iloc[0]
+        return row["auc_high"] - row["auc_low"]
+
+    once = width(1, 1)
+    assert once > 0.25
+    assert width(1, 20) > 0.95 * once
+    assert width(5, 1) > 0.85 * once

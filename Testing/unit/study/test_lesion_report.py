@@ -1,0 +1,71 @@
+import base64
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from RadiomicsGSPLib import Image, Region, extract
+from RadiomicsGSPLib.report import lesion
+from RadiomicsGSPLib.report.lesion import write_lesion_report
+
+AFFINE = np.diag([3.0, 3, 3, 1])
+X, Y, Z = np.indices((30, 24, 20))
+BALL = (X - 9) ** 2 + (Y - 12) ** 2 + (Z - 10) ** 2 < 30
+SPECK = (X == 24) & (Y == 5) & (Z == 5)
+PET = Image(1 + (2 + X / 3) * BALL + 4 * SPECK + np.random.default_rng(0).random(X.shape), AFFINE, "SUV")
+
+
+def report(folder, image, regions, **options):
+    result = extract(image, regions, **options)
+    write_lesion_report(folder / "lesion.html", image, regions, result)
+    html = (folder / "lesion.html").read_text(encoding="utf-8")
+    pictures = [imread(io.BytesIO(base64.b64decode(data))) for data in re.findall('image/png;base64,([^"]+)', html)]
+    return html, pictures
+
+
+def test_every_segment_is_reported_whatever_its_name_or_size(tmp_path):
+    names = ["<script>$_$", "same", "same"]
+    regions = [Region(name, mask, AFFINE) for name, mask in zip(names, (BALL, BALL & SPECK, SPECK), strict=True)]
+    html, pictures = report(tmp_path, PET, regions)
+    assert "<script>" not in html and f"&lt;script&gt;$_$: {BALL.sum()} voxels" in html
+    assert f"SUVmax {PET.array[BALL].max():.4g}" in html
+    assert "same (1) could not be measured" in html and "same (2): 1 voxel" in html
+    assert [len(picture) for picture in pictures] == pytest.approx([2 * len(pictures[1]), len(pictures[1])], abs=1)
+
+
+def test_the_pictures_do_not_depend_on_how_the_file_is_stored(tmp_path):
+    flipped = AFFINE @ np.array([[-1.0, 0, 0, 29], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    _, (usual,) = report(tmp_path, PET, [Region("a", BALL, AFFINE)])
+    _, (other,) = report(tmp_path, Image(PET.array[::-1], flipped, "SUV"), [Region("a", BALL[::-1], flipped)])
+    assert np.abs(usual - other).mean() < 1e-4
+
+
+def test_only_the_largest_parts_of_a_split_segment_are_pictured(tmp_path, monkeypatch):
+    monkeypatch.setattr(lesion, "MOST_PICTURED", 1)
+    html, pictures = report(tmp_path, PET, [Region("a", BALL | SPECK, AFFINE)], overrides=["components=split"])
+    assert len(pictures) == 1 and html.index("<h2>a (1)") < html.index("image/png") < html.index("<h2>a (2)")
+
+
+def test_a_single_slice_shows_its_wavelet_bands(tmp_path):
+    image, region = Image(PET.array[..., 10:11], AFFINE), Region("a", BALL[..., 10:11], AFFINE)
+    html, pictures = report(tmp_path, image, [region], preset="fractal-paper")
+    assert len(pictures) == 1 and "bands of the wavelet filter" in html and "its surface" not in html
+
+
+def test_it_needs_no_pyplot_pandas_or_scikit_learn(tmp_path):
+    script = """
+import sys, threading, numpy as np
+from RadiomicsGSPLib import Image, Region, extract
+from RadiomicsGSPLib.report.lesion import write_lesion_report
+image = Image(np.random.default_rng(0).random((9, 9, 9)), np.eye(4))
+regions = [Region("a", image.array > 0, np.eye(4))]
+thread = threading.Thread(target=write_lesion_report, args=(sys.argv[1], image, regions, extract(image, regions)))
+thread.start(), thread.join()
+assert not {"matplotlib.pyplot", "pandas", "sklearn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "lesion.html"], check=True)
+    assert (tmp_path / "lesion.html").stat().st_size > 10_000

@@ -1,0 +1,195 @@
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from sklearn import metrics
+from support.study import NAMES, QUICK, SIGNAL, cohort, repeated
+
+from RadiomicsGSPLib import InputError, SettingsError, model, predict
+from RadiomicsGSPLib.study import parallel
+from RadiomicsGSPLib.study.learning import CLASSIFIERS
+from RadiomicsGSPLib.study.performance import Scorer
+from RadiomicsGSPLib.study.predictor import Predictor
+
+ONE_SET = QUICK | {"feature_sets": ["classical"], "selector": "point-biserial"}
+
+
+@pytest.fixture(scope="module")
+def study():
+    table = repeated(cohort(), "method", ["max40", "manual"], noise=1)
+    return model(table, "y", classifiers=["lda", "logistic"], repeats=2, selector="point-biserial", jobs=1)
+
+
+@pytest.fixture(scope="module")
+def predictor():
+    return model(cohort(), "y", **ONE_SET).predictor
+
+
+def test_every_method_and_set_stands_beside_the_baselines(study):
+    performance = study["performance"]
+    assert list(performance["method"].unique()) == ["manual", "max40"]
+    sets = ["baseline", "baseline-volume", "baseline-suvmax", "classical", "fractal", "combined"]
+    assert list(performance["feature_set"].unique()) == sets
+    assert study.options["best"]["method"] == "max40"
+    assert set(study["tests"]["factor"]) == {"method", "feature_set", "classifier"}
+
+
+def test_all_models_share_their_folds(study):
+    assert (study["predictions"].groupby("patient")[["fold_1", "fold_2"]].nunique() == 1).all(axis=None)
+    assert (study["predictions"]["fold_1"] != study["predictions"]["fold_2"]).any()
+
+
+def test_metrics_can_be_recomputed_from_the_predictions(study):
+    rows = (
+        study["predictions"].groupby(["method", "feature_set", "classifier"]).get_group(("manual", "classical", "lda"))
+    )
+    y, found = rows["outcome"], []
+    for p in (rows["probability_1"], rows["probability_2"]):
+        calls = [metrics.accuracy_score, metrics.recall_score, lambda y, c: metrics.recall_score(y, c, pos_label=0)]
+        calls += [metrics.precision_score, metrics.f1_score]
+        found.append([metrics.roc_auc_score(y, p), *(f(y, p >= 0.5) for f in calls), metrics.brier_score_loss(y, p)])
+    row = study["performance"].query("method == 'manual' and feature_set == 'classical'").iloc[0]
+    names = ["auc", "accuracy", "sensitivity", "specificity", "precision", "f_score", "brier"]
+    assert list(row[names]) == pytest.approx(np.mean(found, axis=0))
+
+
+def test_the_paired_difference_from_a_useless_baseline_is_clear(study):
+    row = study["differences"].query("method == 'max40' and feature_set == 'classical'")
+    row = row.query("versus_feature_set == 'baseline'").iloc[0]
+    assert 0 < row["low"] < row["auc_difference"] < row["high"]
+
+
+def test_a_draw_scores_the_resampled_patients_with_ties():
+    rng = np.random.default_rng(0)
+    y, patients, p = np.arange(60) % 2, np.arange(60) // 3, rng.random(60).round(1)
+    scorer = Scorer(y, patients, 0.5, 0)
+    rows = np.arange(60).repeat(scorer.weights[0].astype(int))
+    assert len(rows) == 60 and np.ptp(scorer.weights.reshape(-1, 3), axis=1).max() == 0
+    assert scorer.draws(scorer.metrics, p[None])[0, 0] == pytest.approx(metrics.roc_auc_score(y[rows], p[rows]))
+
+
+def test_the_best_of_useless_models_is_corrected_downwards():
+    optimism = model(cohort(effect=0), "y", **QUICK | {"classifiers": ["lda", "logistic"], "selector": "none"})[
+        "optimism"
+    ]
+    assert optimism["models"].item() == 6
+    assert optimism["corrected_auc"].item() < optimism["best_auc"].item()
+
+
+def test_perturbed_copies_failed_rows_and_row_order_change_nothing():
+    table = cohort()
+    failed = pd.DataFrame([{"patient": "900", "status": "failed", "y": 1, "perturbation": 0}])
+    messy = pd.concat([repeated(table, "perturbation", [0, 1, 2]), failed]).sample(frac=1, random_state=0)
+    clean, result = model(table, "y", **ONE_SET), model(messy, "y", **ONE_SET)
+    pd.testing.assert_frame_equal(clean["performance"], result["performance"])
+    assert "1 row was left out: extraction failed." in result.notes
+    assert any(note.startswith("80 rows were left out: only perturbation '0'") for note in result.notes)
+
+
+def test_workers_give_the_same_results(monkeypatch):
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS", 0)
+    monkeypatch.setattr(parallel, "perf_counter", iter(range(99)).__next__)
+    seen = []
+    assert parallel.run_all(pow, [(2, n) for n in range(6)], 2, lambda *done: seen.append(done)) == [1, 2, 4, 8, 16, 32]
+    assert seen == [(done, 6) for done in range(1, 7)]
+
+
+@pytest.mark.parametrize(("negative", "positive"), [("No", "yes"), ("low", "HIGH"), ("0.0", "1.0"), (False, True)])
+def test_customary_outcomes_need_no_positive_class(negative, positive):
+    table = cohort(20).assign(y=[negative, positive] * 9 + ["", "NA"])
+    study = model(table, "y", features=SIGNAL, **ONE_SET)
+    assert list(study["predictions"]["outcome"][:4]) == [0, 1, 0, 1]
+    assert "2 rows were left out: 'y' is missing." in study.notes
+
+
+def test_a_table_without_baseline_columns_gets_a_note_and_never_learns_from_its_outcome():
+    study = model(cohort()[["patient", "y", SIGNAL]].rename(columns={SIGNAL: "a"}), "y", features="*", **QUICK)
+    assert study.lesions.names == ["a"]
+    assert list(study["performance"]["feature_set"]) == ["all"]
+    assert "baseline of volume and suvmax was skipped" in study.notes[0]
+
+
+def test_a_site_that_goes_with_the_outcome_is_pointed_out():
+    table = cohort().assign(site=lambda table: table["y"])
+    assert any("may have learnt the scanner" in note for note in model(table, "y", **ONE_SET).notes)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"y": ["benign", "malignant"] * 20}, {}, "Say so with --positive"),
+        ({"y": ["benign", "malignant"] * 20}, {"positive": "malign"}, "Did you mean 'malignant'"),
+        ({"y": [0, 1] * 19 + [0, 2]}, {}, "has 3: 0, 1 and 2, the rarest on line 41"),
+        ({"y": [1] * 3 + [0] * 37}, {}, "too few events"),
+        ({"site": ["A"] * 39 + ["B"]}, {"combat": "site"}, "has one from B"),
+        ({"site": ["A", "B"] * 20}, {"combat": "site"}, "site decides the outcome"),
+        ({}, {"baseline": ["y"]}, "its own baseline"),
+    ],
+)
+def test_unusable_designs_are_refused(change, options, message):
+    with pytest.raises(InputError, match=message):
+        model(cohort().assign(**change), "y", **QUICK, **options)
+
+
+@pytest.mark.parametrize("options", [{"classifiers": ["svm"]}, {"selector": "x"}, {"folds": 1}, {"threshold": 50}])
+def test_unusable_options_are_refused(options):
+    with pytest.raises(SettingsError):
+        model(cohort(), "y", **options)
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_a_saved_model_predicts_new_patients_as_before(classifier, tmp_path):
+    train, new = (cohort(30, seed).assign(site=["A", "A", "B"] * 10) for seed in (0, 1))
+    options = ONE_SET | {"classifiers": [classifier], "folds": 2, "combat": "site"}
+    fitted = model(train.drop(columns=NAMES[:2]), "y", **options).predictor
+    fitted.save(tmp_path / "model.skops")
+    result = predict(tmp_path, new[["patient", "segment", "settings_hash", "site", *fitted.features]])
+    pd.testing.assert_frame_equal(result, predict(fitted, new))
+    assert metrics.roc_auc_score(new["y"], result["probability"]) > 0.75
+    assert all(name.endswith((".npy", ".json")) for name in zipfile.ZipFile(tmp_path / "model.skops").namelist())
+
+
+def test_predict_keeps_failed_rows_and_marks_gaps(predictor):
+    table = cohort(4, seed=1)
+    table.loc[1, NAMES] = np.nan
+    result = predict(predictor, table)
+    assert list(result["status"]) == ["ok", "failed", "ok", "ok"]
+    assert list(result["probability"].isna()) == [False, True, False, False]
+    assert list(result["patient"]) == ["000", "001", "002", "003"]
+
+
+def test_predict_takes_only_the_method_it_was_trained_on(study):
+    assert set(predict(study.predictor, repeated(cohort(), "method", ["manual", "max40"]))["method"]) == {"max40"}
+    with pytest.raises(InputError, match="takes the method 'max40' only"):
+        predict(study.predictor, cohort().assign(method="manual"))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda table: table.assign(settings_hash="s2"), "other settings than the model's"),
+        (lambda table: table.drop(columns="settings_hash"), "no settings_hash"),
+        (lambda table: table.drop(columns=SIGNAL), f"needs {SIGNAL}"),
+    ],
+)
+def test_predict_refuses_a_table_made_otherwise(predictor, spoil, message):
+    with pytest.raises(InputError, match=message):
+        predict(predictor, spoil(cohort()))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model_format": 2}, "Update RadiomicsGSP"),
+        ({"probe": np.zeros(8)}, "predicts otherwise"),
+        ({"x": len}, "not a usable"),
+    ],
+)
+def test_a_newer_changed_or_foreign_model_is_refused(predictor, change, message, tmp_path):
+    path = tmp_path / "model.skops"
+    predictor.save(path)
+    skops.io.dump(skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path)) | change, path)
+    with pytest.raises(InputError, match=message):
+        Predictor.load(path)
