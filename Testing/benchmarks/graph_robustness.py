@@ -17,6 +17,7 @@ from RadiomicsGSPLib.cohort.perturbation import perturb
 from RadiomicsGSPLib.core.settings.families import IBSI
 from RadiomicsGSPLib.io.reading import read_case
 from RadiomicsGSPLib.processing.alignment import align
+from RadiomicsGSPLib.segmentation import dice
 from RadiomicsGSPLib.study.agreement import icc, varies
 
 SARCOMAS = Path(__file__).resolve().parents[3] / "shared" / "data" / "sts"
@@ -108,6 +109,8 @@ def report(title, cases, seed):
     ]
     rows["Strongest ρ of two features"] = [f"{np.triu(spearman(t, t), 1).max():.3f}" if t.size else "–" for t in tables]
     print_table(title, GROUPS, rows)
+    overlaps = [dice(case[1], perturb(*case, [seed, lesion, 0])[1]) for lesion, case in enumerate(cases)]
+    print(f"\nMean Dice of a new contour: {np.mean(overlaps):.2f}")
     for name in ("original_fractal_dimension", "original_fractal_lacunarity"):
         at = names.index(name)
         found = ", ".join(f"{trial} {iccs[trial][at]:.2f}" for trial in TRIALS)

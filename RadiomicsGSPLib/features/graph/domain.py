@@ -56,8 +56,8 @@ def domain_of(lesion: Lesion) -> Domain:
         cells = divide(mask, lesion.spacing, (size / nodes) ** (1 / dimensions), most=int(1.25 * nodes))
         if not len(cells.edges):
             raise Undefined("the lesion is a scatter of separate specks, so its graph has no edges")
-        if (left_out := 1 - cells.volumes.sum() / (np.count_nonzero(mask) * lesion.spacing.prod())) > 1e-3:
-            lesion.notes.append(f"The graph leaves out specks that make up {left_out:.1%} of the lesion.")
+        if (left_out := 1 - cells.volumes.sum() / (np.count_nonzero(mask) * lesion.spacing.prod())) > 1e-5:
+            lesion.notes.append(f"The graph leaves out specks that make up {100 * left_out:.2g}% of the lesion.")
         laplacian = Laplacian(cells.edges, cells.conductances, cells.volumes / radius**2)
         return Domain(cells, radius, laplacian, cells.totals(mask.astype(float)))
 

@@ -79,9 +79,11 @@ class Laplacian:
         """
         half = self._bound / 2
         degree = int(np.sqrt(70 * max(scales) * half)) + 14
-        series = [chebyshev.chebinterpolate(lambda x, s=s: kernel(s * half * (x + 1)), degree) for s in scales]
+        x = chebyshev.chebpts1(degree + 1)
+        series = kernel(np.outer(scales, half * (x + 1))) @ chebyshev.chebvander(x, degree) * (2 / len(x))
+        series[:, 0] /= 2
         terms = [signal, self.matrix @ signal / half - signal]
         while len(terms) <= degree:
             terms.append(2 * (self.matrix @ terms[-1] / half - terms[-1]) - terms[-2])
-        filtered = np.array(series) @ np.array(terms)
+        filtered = series @ np.array(terms)
         return np.where(np.abs(filtered) > ROUNDING * np.abs(signal), filtered, 0)

@@ -90,8 +90,9 @@ def test_storing_a_file_flipped_or_permuted_changes_nothing():
 
     def row(store, where):
         image, region = Image(store(values), where), Region("lesion", store(mask), where)
-        return extract(image, region, "pet", overrides=["families=graph,pointcloud,fractal"]).rows[0]
+        found = extract(image, region, "pet", overrides=["families=graph,pointcloud,fractal"]).rows[0]
+        return {name: value for name, value in found.items() if name.startswith("original")}
 
     plain = row(lambda array: array, affine)
-    assert None not in (plain["original_graph_eigenvalue_1"], plain["original_fractal_dimension"])
+    assert None not in plain.values()
     assert row(lambda array: array.transpose(2, 0, 1)[::-1, :, ::-1], other) == pytest.approx(plain, rel=1e-9)
