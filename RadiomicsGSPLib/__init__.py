@@ -27,6 +27,7 @@ _HOMES = {
     "similarity": "study.similarity",
     "model": "study.modelling",
     "predict": "study.modelling",
+    "write_report": "report",
     "simulate": "study.simulation",
 }
 __all__ = list(_HOMES)

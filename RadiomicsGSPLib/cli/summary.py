@@ -8,17 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..report.highlights import highlights, readable
+
 if TYPE_CHECKING:
     from ..extraction import Result
 
-_HIGHLIGHTS = {
-    *("morphology_volume", "morphology_area", "morphology_sphericity", "morphology_maximum_diameter"),
-    *("statistics_mean", "statistics_maximum", "histogram_entropy", "glcm_contrast", "glcm_correlation"),
-    *("fractal_dimension", "fractal_lacunarity", "shape_MeshVolume", "shape_Sphericity"),
-    *("firstorder_Mean", "firstorder_Maximum", "firstorder_Entropy", "glcm_Contrast"),
-}
 _SEGMENTS_PER_TABLE = 5
-_ALL_UP_TO = 30
 
 
 def print_result(result: "Result", everything: bool = False) -> None:
@@ -27,7 +22,7 @@ def print_result(result: "Result", everything: bool = False) -> None:
 
     console = Console(highlight=False)
     entries = dictionary(result.settings)
-    shown = entries if everything or len(entries) <= _ALL_UP_TO else _highlights(entries)
+    shown = entries if everything else highlights(entries)
     for start in range(0, len(result.rows), _SEGMENTS_PER_TABLE):
         console.print(_table(result.rows[start : start + _SEGMENTS_PER_TABLE], shown))
     if len(shown) < len(entries):
@@ -40,19 +35,6 @@ def print_result(result: "Result", everything: bool = False) -> None:
             console.print(Text(f"{row['segment']}{' failed' * failed}: {row['notes']}", "red" if failed else "yellow"))
 
 
-def _highlights(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The well-known features, and the first two of each graph family."""
-    seen: Counter[str] = Counter()
-    chosen = []
-    for entry in entries:
-        family = entry["family"]
-        seen[family] += 1
-        leading = family == "pet" or (family in ("graph", "pointcloud") and seen[family] <= 2)
-        if leading or entry["name"].removeprefix("original_") in _HIGHLIGHTS:
-            chosen.append(entry)
-    return chosen or entries[:_ALL_UP_TO]
-
-
 def _table(rows: list[dict[str, Any]], entries: list[dict[str, Any]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Feature", overflow="fold")
@@ -61,11 +43,5 @@ def _table(rows: list[dict[str, Any]], entries: list[dict[str, Any]]) -> Table:
         table.add_column(Text(row["segment"]), justify="right", overflow="fold", min_width=6)
     for entry in [{"name": "voxels", "unit": ""}, *entries]:
         values = (row[entry["name"]] for row in rows)
-        table.add_row(entry["name"].removeprefix("original_"), entry["unit"], *map(_number, values))
+        table.add_row(entry["name"].removeprefix("original_"), entry["unit"], *map(readable, values))
     return table
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

@@ -48,7 +48,7 @@ def extract(
     suv = suv_kind(settings, overrides)
     picture, regions = read_case(image, mask, segments=segments, spacing=spacing, suv=suv, options=reading)
     resolved = Settings.load(preset, settings, overrides, picture)
-    regions = regions if segments else _with_label(regions, resolved)
+    regions = regions if segments else with_label(regions, resolved)
     scan, work = Scan(picture, resolved), plan(resolved)
     columns = [*ROW_COLUMNS, *(column.name for column in work.columns)]
     blank = dict.fromkeys(columns) | {"settings_hash": resolved.hash}
@@ -79,7 +79,8 @@ def prepare(image: Image, region: Region, settings: Settings) -> Lesion:
     return next(lesions(scan, part, {}))[1]
 
 
-def _with_label(regions: list[Region], settings: Settings) -> list[Region]:
+def with_label(regions: list[Region], settings: Settings) -> list[Region]:
+    """The regions that a PyRadiomics parameter file's ``label`` chooses; all of them if there is none."""
     label = settings.pyradiomics.label
     if label is None or settings.convention != "pyradiomics" or all(region.label is None for region in regions):
         return regions

@@ -19,7 +19,7 @@ def check_region(scan: Scan, native: Patch) -> list[str]:
     if not finite.size:
         raise InputError("The image has no finite value in the segment.")
     if scan.unit.startswith("SUV"):
-        _check_suv(scan, float(np.median(finite)))
+        _check_suv(scan, finite)
     if settings.convention == "pyradiomics":
         spanned = sum(native.mask.any(axis=others).sum() > 1 for others in ((0, 1), (0, 2), (1, 2)))
         if spanned < settings.pyradiomics.minimum_dimensions or values.size <= settings.pyradiomics.minimum_size:
@@ -31,8 +31,8 @@ def check_region(scan: Scan, native: Patch) -> list[str]:
     return [f"{lost} of {values.size} voxels are NaN or infinite and are left out of the intensities"] * bool(lost)
 
 
-def _check_suv(scan: Scan, median: float) -> None:
-    settings = scan.settings
+def _check_suv(scan: Scan, values: np.ndarray) -> None:
+    settings, median = scan.settings, np.median(values)
     if median > MAX_MEDIAN_SUV:
         raise InputError(
             f"The segment's median is {median:,.0f}, above SUV {MAX_MEDIAN_SUV}: the image is probably in Bq/ml. "
@@ -42,7 +42,10 @@ def _check_suv(scan: Scan, median: float) -> None:
         raise InputError("The image has values far below 0, so it is not SUV. If it is CT, choose the preset ct.")
     width = settings.bins.width or 0
     if width >= _MAX_SUV_BIN_WIDTH and not settings.normalisation.enabled and "bins" not in settings.unused():
-        raise SettingsError(f"A bin width of {width:g} leaves SUV hardly any grey levels. Set bins.width=0.25.")
+        raise SettingsError(
+            f"SUV from {values.min():.4g} to {values.max():.4g} gets hardly any grey levels from bins of width "
+            f"{width:g}. Set bins.width=0.25."
+        )
 
 
 def check_levels(lesion: Lesion, name: str) -> list[str]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @click.option("--segment", "segments", multiple=True, metavar="NAME", help="A segment's name or label; repeatable.")
 @click.option("-o", "--output", type=PATH, help="Table to write: .csv, .xlsx or .json. Without it, a summary is shown.")
 @click.option("--all", "everything", is_flag=True, help="Show every feature in the terminal.")
+@click.option("--report", type=PATH, help="Also write a one-page HTML report with pictures of each lesion.")
 @reading_options
 def command(
     image: Path,
@@ -27,18 +28,22 @@ def command(
     segments: tuple[str, ...],
     output: Path | None,
     everything: bool,
+    report: Path | None,
     reading: "ReadOptions",
 ) -> None:
     """Features of one scan, a row for each segment.
 
     IMAGE is a NIfTI, NRRD or MetaImage file, or a DICOM folder. MASK is a label map, .seg.nrrd, RTSTRUCT or DICOM SEG.
     """
+    from ...core.settings.loading import suv_kind
     from ...extraction import extract
+    from ...io.reading import read_case
     from ...io.tables import check_table_path, provenance_path
 
     if output:
         check_table_path(output)
-    result = extract(image, mask, preset, settings, overrides=overrides, segments=segments, reading=reading)
+    scan, regions = read_case(image, mask, segments=segments, suv=suv_kind(settings, overrides), options=reading)
+    result = extract(scan, regions, preset, settings, overrides=overrides, segments=segments, reading=reading)
     failed = [row for row in result.rows if row["status"] == "failed"]
     if output:
         result.save(output)
@@ -51,5 +56,10 @@ def command(
         for row in result.rows:
             if row["notes"]:
                 click.echo(f"{row['segment']}{' failed' * (row in failed)}: {row['notes']}", err=True)
+    if report:
+        from ...report.lesion import write_lesion_report
+
+        write_lesion_report(report, scan, regions, result)
+        click.echo(f"Wrote {report}.")
     if failed:
         raise click.exceptions.Exit(1)

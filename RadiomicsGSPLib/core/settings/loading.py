@@ -1,5 +1,6 @@
 """From presets, files and overrides to validated settings."""
 
+import json
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -82,12 +83,12 @@ def _contents(source: Source) -> Layer:
     else:
         try:
             with open(source, "rb") as file:
-                data = yaml.load(file, _NoRepeats)
+                data = json.load(file) if Path(source).suffix == ".json" else yaml.load(file, _NoRepeats)
         except OSError as error:
             hint = f" To use the preset, choose it as preset '{source}'." if source in PRESETS else ""
             raise SettingsError(f"Cannot read the settings {source}: {error.strerror}.{hint}") from error
         except (yaml.YAMLError, ValueError) as error:
-            raise SettingsError(f"{source} is not valid YAML in UTF-8: {error}") from error
+            raise SettingsError(f"{source} is not valid YAML or JSON in UTF-8: {error}") from error
     if isinstance(data, Mapping) and isinstance(data.get("settings"), Mapping):
         data = data["settings"]
     if not isinstance(data, Mapping):

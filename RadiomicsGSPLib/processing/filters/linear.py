@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from ...core.errors import SettingsError
 from ...core.settings import filters
 from .fourier import with_riesz
 from .window import Kernel, Response, Window, always
@@ -41,6 +42,11 @@ def _log_kernels(
     sizes = spacing[:dimensions].tolist()
     if pyradiomics:
         return [_recursive_gaussian(sigma / size) for size in sizes]
+    if sigma < max(sizes) / 2:
+        raise SettingsError(
+            f"A sigma of {sigma:g} mm is under half a voxel ({max(sizes):g} mm), where the sampled kernel is no "
+            "Laplacian. Choose a larger sigma or a finer resampling.spacing."
+        )
     # IBSI differentiates per voxel. With unequal sides that is per mean voxel, so that no direction counts more.
     voxel = np.prod(sizes) ** (1 / dimensions)
     return [_sampled_gaussian(sigma / size, cutoff, (voxel / size) ** 2) for size in sizes]

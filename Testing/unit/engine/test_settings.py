@@ -1,0 +1,148 @@
+"""Presets, files, overrides and PyRadiomics parameter files."""
+
+import numpy as np
+import pytest
+from support.engine import texture
+
+from RadiomicsGSPLib import Image, Settings, SettingsError, dictionary, extract
+from RadiomicsGSPLib.core.settings import PRESETS
+from RadiomicsGSPLib.core.settings.reference import describe
+from RadiomicsGSPLib.features.catalogue import parse_column
+
+
+def names(settings):
+    return [entry["name"] for entry in dictionary(settings)]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_saved_settings_load_to_the_same_whatever_the_image(preset, tmp_path):
+    settings = Settings.load(preset)
+    (tmp_path / "saved.yaml").write_text(settings.to_yaml())
+    for unit in ("", "SUV", "HU"):
+        loaded = Settings.load(settings=tmp_path / "saved.yaml", image=Image(np.ones((2, 2, 2)), np.eye(4), unit))
+        assert (loaded.hash, names(loaded)) == (settings.hash, names(settings))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_column_is_named_once_and_explained(preset):
+    entries = dictionary(Settings.load(preset))
+    assert len({entry["name"] for entry in entries}) == len(entries)
+    assert all(entry["definition"] and "{" not in entry["unit"] and parse_column(entry["name"]) for entry in entries)
+
+
+def test_everyday_presets_hold_all_169_ibsi_features():
+    for preset in ("pet", "ct", "generic"):
+        assert sum(bool(entry["ibsi_id"]) for entry in dictionary(Settings.load(preset))) == 169
+
+
+def test_every_setting_is_described():
+    assert [setting.key for setting in describe() if not setting.description] == []
+
+
+@pytest.mark.parametrize(("unit", "preset"), [("SUV", "pet"), ("HU", "ct"), ("", "generic"), ("Bq/ml", "generic")])
+def test_the_unit_chooses_the_preset(unit, preset):
+    assert Settings.load(image=Image(np.ones((2, 2, 2)), np.eye(4), unit)) == Settings.load(preset)
+
+
+def test_overrides_are_read_as_people_type_them():
+    settings = Settings.load("pet", overrides=["families=glcm, fractal", "resampling.spacing = 3", "bins.width=1e-1"])
+    assert (settings.families, settings.resampling.spacing) == (("glcm", "fractal"), (3, 3, 3))
+    assert (settings.bins.width, settings.bin_start) == (0.1, 0)
+
+
+def test_another_kind_of_bins_replaces_the_presets():
+    settings = Settings.load("ibsi-phantom", overrides=["bins.count=64"])
+    assert (settings.bins.count, settings.bins.width, settings.bins.start) == (64, None, None)
+
+
+def test_the_hash_follows_the_settings_in_use():
+    hashes = {Settings.load("pet", overrides=change).hash for change in ([], ["bins.width=0.25"], ["bins.width=0.5"])}
+    assert len(hashes) == 2
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["bins.widht=1"], "Did you mean 'bins.width'"),
+        (["families=glmc"], "Did you mean 'glcm'"),
+        (["resampling=2"], "group of settings"),
+        (["bins.width=-1"], "bins.width"),
+        (["bins.width=.nan"], "bins.width"),
+        (["bins.width=0,25"], "bins.width"),
+        (["bins.width=1", "bins.count=8"], "exactly one"),
+        (["bins.width=1"], "lower bound"),
+        (["resampling.spacing=2,2"], "resampling.spacing"),
+        (["resampling.interpolation=cubic"], "no effect"),
+        (["pointcloud.seed=3"], "families lacks pointcloud"),
+        (["families=morphology", "bins.count=8"], "no effect"),
+        (["families=pet"], "needs SUV"),
+        (["resegmentation.low=5", "resegmentation.high=1"], "below high"),
+        (["filters=lgo"], "not a type of filter"),
+        (["features=glcm_kontrast"], "glcm_contrast"),
+        (["bins.count"], "KEY=VALUE"),
+    ],
+)
+def test_bad_settings_name_their_cause(overrides, message):
+    with pytest.raises(SettingsError, match=message):
+        dictionary(Settings.load("generic", overrides=overrides))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("bins: {count: 8}\nbins: {count: 9}", "given twice"),
+        ("version: 2", "format version 2"),
+        ("", "holds no settings"),
+        ("bins:\n\tcount: 8", "line 2"),
+        ("preset: pett", "Did you mean 'pet'"),
+    ],
+)
+def test_bad_files_name_their_cause(text, message, tmp_path):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(SettingsError, match=message):
+        Settings.load(settings=tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_by_notepad_read_like_clean_ones(encoding, tmp_path):
+    (tmp_path / "s.yaml").write_bytes("# für µ\r\npreset: pet\r\nbins:\r\n  count: 8\r\n".encode(encoding))
+    assert Settings.load(settings=tmp_path / "s.yaml") == Settings.load("pet", overrides=["bins.count=8"])
+
+
+def test_a_parameter_file_gives_pyradiomics_columns_in_its_order():
+    file = {
+        "imageType": {"Original": {}, "LoG": {"sigma": [1, 1.5], "binWidth": 10}},
+        "featureClass": {"glcm": ["Contrast"], "firstorder": ["StandardDeviation", "Mean"], "shape": ["Compactness1"]},
+        "setting": {"binWidth": 5, "resampledPixelSpacing": None, "interpolator": "sitkBSpline", "weightingNorm": None},
+    }
+    settings = Settings.load(settings=file)
+    chosen = ["glcm_Contrast", "firstorder_StandardDeviation", "firstorder_Mean"]
+    images = ["original", "log-sigma-1-mm-3D", "log-sigma-1-5-mm-3D"]
+    assert names(settings) == ["original_shape_Compactness1"] + [f"{a}_{b}" for a in images for b in chosen]
+    assert (settings.bins.width, settings.filters[0].bins.width) == (5, 10)
+
+
+def test_a_parameter_files_label_chooses_the_segment():
+    labels = np.arange(64).reshape(4, 4, 4) // 22
+    result = extract(texture((4, 4, 4)), labels, settings={"setting": {"label": 2, "binWidth": 1}}, spacing=(1, 1, 1))
+    assert [row["voxels"] for row in result.rows] == [20]
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ({"setting": {"distances": [1, 2]}}, "distances"),
+        ({"setting": {"symmetricalGLCM": False}}, "symmetricalGLCM"),
+        ({"setting": {"weightingNorm": "euclidean"}}, "weightingNorm"),
+        ({"setting": {"binwidth": 3}}, "binWidth"),
+        ({"setting": {"resampledPixelSpacing": [1, 1, 1], "interpolator": "sitkGaussian"}}, "sitkGaussian"),
+        ({"imageType": {"LBP3D": {}}}, "LBP3D"),
+        ({"imageType": {"Wavelet": {"start_level": 1}}}, "start_level"),
+        ({"imageType": {"Original": {"force2D": True}}}, "force2D"),
+        ({"featureClass": {"glcm": ["Homogeneity1"]}}, "Homogeneity1"),
+        ({"voxelSetting": {"kernelRadius": 2}}, "voxelSetting"),
+    ],
+)
+def test_what_a_parameter_file_asks_in_vain_is_refused_by_name(file, name):
+    with pytest.raises(SettingsError, match=name):
+        dictionary(Settings.load(settings=file))

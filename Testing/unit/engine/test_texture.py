@@ -1,0 +1,196 @@
+"""Texture features against matrices counted voxel by voxel, with the IBSI manual's formulas as it prints them."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from support.engine import features, measure
+
+FAMILIES = ["glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm"]
+
+
+def steps(planar, distance=1):
+    every = product(range(-distance, distance + 1), repeat=3)
+    return [step for step in every if any(step) and not (planar and step[2])]
+
+
+def moved(point, step, times=1):
+    return tuple(p + times * s for p, s in zip(point, step, strict=True))
+
+
+def pairs(voxels, step, distance):
+    found = [(level, voxels[there]) for at, level in voxels.items() if (there := moved(at, step, distance)) in voxels]
+    return Counter(found + [pair[::-1] for pair in found])
+
+
+def runs(voxels, step):
+    counts = Counter()
+    for at, level in voxels.items():
+        if voxels.get(moved(at, step, -1)) != level:
+            length = 1
+            while voxels.get(moved(at, step, length)) == level:
+                length += 1
+            counts[level, length] += 1
+    return counts
+
+
+def zones(voxels, planar):
+    left = set(voxels)
+    while left:
+        zone = [left.pop()]
+        for at in zone:
+            joined = {
+                there for step in steps(planar) if (there := moved(at, step)) in left and voxels[there] == voxels[at]
+            }
+            left -= joined
+            zone += joined
+        yield zone
+
+
+def neighbours(voxels, at, planar, distance):
+    return [voxels[there] for step in steps(planar, distance) if (there := moved(at, step)) in voxels]
+
+
+def cooccurrence_features(counts, total):
+    (i, j), p = np.array(list(counts), float).T, np.array(list(counts.values())) / counts.total()
+    marginal = {level: p[i == level].sum() for level in set(i)}
+    px = np.array(list(marginal.values()))
+    hxy, hx = -p @ np.log2(p), -px @ np.log2(px)
+    hxy1 = -p @ np.log2([marginal[a] * marginal[b] for a, b in zip(i, j, strict=True)])
+    mean, gap = p @ i, np.abs(i - j)
+    variance = p @ (i - mean) ** 2
+    differences = np.array([p[gap == k].sum() for k in set(gap)])
+    return {
+        "joint_maximum": p.max(),
+        "joint_variance": variance,
+        "joint_entropy": hxy,
+        "difference_entropy": -differences @ np.log2(differences),
+        "angular_second_moment": p @ p,
+        "contrast": p @ gap**2,
+        "normalised_inverse_difference": p @ (1 / (1 + gap / total)),
+        "autocorrelation": p @ (i * j),
+        "cluster_shade": p @ (i + j - 2 * mean) ** 3,
+        "correlation": p @ ((i - mean) * (j - mean)) / variance if len(px) > 1 else np.nan,
+        "information_correlation_1": (hxy - hxy1) / hx if len(px) > 1 else np.nan,
+    }
+
+
+def size_features(counts, small, large, size):
+    (i, j), p = np.array(list(counts), float).T, np.array(list(counts.values())) / counts.total()
+    return {
+        f"{small}_high_grey_level_emphasis": p @ (i**2 / j**2),
+        f"{large}_low_grey_level_emphasis": p @ (j**2 / i**2),
+        "grey_level_non_uniformity": sum(p[i == level].sum() ** 2 for level in set(i)) * counts.total(),
+        f"{size}_variance": p @ (j - p @ j) ** 2,
+        f"{size}_entropy": -p @ np.log2(p),
+    }
+
+
+def tone_features(voxels, planar, distance):
+    around = {at: found for at in voxels if (found := neighbours(voxels, at, planar, distance))}
+    if not around:
+        return None
+    levels = sorted({voxels[at] for at in around})
+    p = {i: sum(voxels[at] == i for at in around) / len(around) for i in levels}
+    s = {i: sum(abs(i - np.mean(found)) for at, found in around.items() if voxels[at] == i) for i in levels}
+    both = list(product(levels, levels))
+    return {
+        "coarseness": 1 / max(sum(p[i] * s[i] for i in levels), 1e-6),
+        "complexity": sum(abs(i - j) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j]) for i, j in both) / len(around),
+        "strength": sum((p[i] + p[j]) * (i - j) ** 2 for i, j in both) / (sum(s.values()) or np.inf),
+    }
+
+
+def expected(levels, mask, inside, aggregation, distance, tolerance):
+    scope, directions = aggregation.split("_")
+    planar = scope != "3d"
+    everything = {at: int(levels[at]) for at in zip(*np.nonzero(inside), strict=True)}
+    slices = [{at: v for at, v in everything.items() if at[2] == z} for z in range(mask.shape[2])]
+    faces = ndimage.generate_binary_structure(3, 1)
+    faces[:, :, ::2] &= not planar
+    depth = ndimage.distance_transform_cdt(np.pad(mask, 1), faces)[1:-1, 1:-1, 1:-1]
+    half = [step for step in steps(planar) if step > (0, 0, 0)]
+    found = {family: [] for family in FAMILIES}
+    for voxels in filter(None, slices) if scope == "2d" else [everything]:
+        paired, ran = [pairs(voxels, step, distance) for step in half], [runs(voxels, step) for step in half]
+        if directions == "merged":
+            paired, ran = [sum(paired, Counter())], [sum(ran, Counter())]
+        found["glcm"] += [cooccurrence_features(counts, max(everything.values())) for counts in paired if counts]
+        found["glrlm"] += [size_features(counts, "short_run", "long_run", "run_length") for counts in ran]
+        zoned = list(zones(voxels, planar))
+        counts = Counter((voxels[zone[0]], len(zone)) for zone in zoned)
+        found["glszm"].append(size_features(counts, "small_zone", "large_zone", "zone_size"))
+        counts = Counter((voxels[zone[0]], min(depth[at] for at in zone)) for zone in zoned)
+        found["gldzm"].append(size_features(counts, "small_distance", "large_distance", "zone_distance"))
+        counts = Counter(
+            (level, 1 + sum(abs(level - other) <= tolerance for other in neighbours(voxels, at, planar, distance)))
+            for at, level in voxels.items()
+        )
+        found["ngldm"].append(size_features(counts, "low_dependence", "high_dependence", "dependence_count"))
+        found["ngtdm"] += filter(None, [tone_features(voxels, planar, distance)])
+    return {
+        f"original_{family}_{name}": np.mean(defined)
+        if (defined := [m[name] for m in each if m[name] == m[name]])
+        else np.nan
+        for family, each in found.items()
+        for name in (each[0] if each else ())
+    }
+
+
+@pytest.mark.parametrize("scope", ["3d", "2.5d", "2d"])
+@pytest.mark.parametrize("directions", ["average", "merged"])
+@given(
+    seed=st.integers(0, 10**6),
+    shape=st.tuples(*[st.integers(2, 6)] * 3),
+    palette=st.sampled_from([(1, 2), (1, 2, 3, 4), (3, 4, 9), (7, 300, 301, 2000)]),
+    density=st.sampled_from([0.3, 0.7, 1]),
+    distance=st.integers(1, 2),
+    tolerance=st.integers(0, 1),
+)
+def test_features_equal_naive_counting(scope, directions, seed, shape, palette, density, distance, tolerance):
+    rng = np.random.default_rng(seed)
+    levels, mask = rng.choice(palette, shape), rng.random(shape) < density
+    levels[rng.random(shape) < 0.1] = 0  # re-segmented away, so that the two masks differ
+    mask[0, 0, :2], levels[0, 0, :2] = True, palette[:2]
+    aggregation = f"{scope}_{directions}"
+    row = measure(
+        levels,
+        mask,
+        families=FAMILIES,
+        bins={"width": 1},
+        resegmentation={"low": 1},
+        texture={"aggregation": aggregation, "distance": distance, "dependence_tolerance": tolerance},
+    )
+    truth = expected(levels, mask, mask & (levels > 0), aggregation, distance, tolerance)
+    assert {name: features(row)[name] for name in truth} == pytest.approx(
+        truth, rel=1e-9, abs=1e-5 if 2000 in palette else 1e-9, nan_ok=True
+    )
+
+
+def test_more_than_255_occupied_levels_are_told_apart():
+    levels = np.random.default_rng(1).integers(1, 600, (9, 9, 9))
+    levels[:, :5, :2] = 599
+    mask = np.ones(levels.shape, bool)
+    row = measure(levels, mask, families=FAMILIES, bins={"width": 1, "start": 1})
+    truth = expected(levels, mask, mask, "3d_average", 1, 0)
+    assert row["levels"] > 255
+    assert {name: row[name] for name in truth} == pytest.approx(truth)
+
+
+def test_maximal_correlation_follows_haralicks_definition():
+    levels = np.random.default_rng(2).integers(1, 6, (6, 6, 6)).cumsum(axis=0) // 3
+    voxels = {at: levels[at] for at in np.ndindex(levels.shape)}
+    values = []
+    for step in steps(False)[13:]:
+        p = np.zeros((levels.max() + 1,) * 2)
+        for pair, count in pairs(voxels, step, 1).items():
+            p[pair] = count
+        p = p[p.any(axis=0)][:, p.any(axis=0)]
+        q = (p / p.sum(axis=1, keepdims=True)) @ (p / p.sum(axis=0)).T
+        values.append(np.sort(np.linalg.eigvals(q).real)[-2] ** 0.5)
+    row = measure(levels, np.ones(levels.shape, bool), "pyradiomics", bins={"width": 1})
+    assert row["original_glcm_MCC"] == pytest.approx(np.mean(values), rel=1e-6)
