@@ -12,7 +12,7 @@ from ..core.image import Image, Region
 from ..core.settings import Settings
 from ..core.version import __version__
 from ..extraction import ROW_COLUMNS, extract
-from ..extraction.pipeline import _with_label
+from ..extraction.pipeline import with_label
 from ..extraction.result import fingerprint
 from ..io.dicom import is_dicom
 from ..io.reading import read_case
@@ -74,7 +74,7 @@ class _Measurement:
         outcome.settings_hash = settings.hash
         unit = image.unit or settings.unit.removesuffix("any")
         outcome.image = {"unit": unit, "size": image.array.shape, "spacing": image.spacing.tolist(), **image.provenance}
-        return image, regions if request.segment else _with_label(regions, settings)
+        return image, regions if request.segment else with_label(regions, settings)
 
     def _read(self, mask: str, segment: str) -> tuple[Image, list[Region]]:
         if not self.scan.image or not mask:
