@@ -1,11 +1,13 @@
 """NRRD, MetaImage and the other formats of SimpleITK, and its images in memory."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from isal import isal_zlib
 
 from ..core.errors import InputError
 from ..core.geometry import spacing_of
@@ -35,21 +37,42 @@ def read_itk(path: Path) -> Volume:
         image = reader.Execute()
     except RuntimeError as error:
         raise damaged(error) from error
-    return replace(from_itk(image), files=(path, *_detached_data(path)))
+    with path.open("rb") as stream:
+        start = stream.read(1 << 16)
+    volume = from_itk(image, is_list=bool(re.search(rb"^kinds:.*\blist\b", start, re.M)))
+    files: tuple[Path, ...] = (path,)
+    if data := re.search(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\r?\n", start, re.M):
+        detached = path.parent / os.fsdecode(data[1].strip())
+        files += (detached,) if detached.is_file() else ()
+        if re.search(rb"^CompressedData *= *[Tt1]", start, re.M) and (len(files) > 1 or data[1].upper() == b"LOCAL"):
+            _check_inflates(files[-1], 0 if len(files) > 1 else data.end(), volume.array.nbytes)
+    return replace(volume, files=files)
 
 
-def _detached_data(path: Path) -> list[Path]:
-    if path.suffix.lower() not in (".mhd", ".nhdr"):
-        return []
-    names = re.findall(r"^(?:ElementDataFile *=|data ?file:) *(.+?)\s*$", path.read_text("utf-8", "replace"), re.M)
-    return [path.parent / name for name in names if (path.parent / name).is_file()]
+def _check_inflates(path: Path, offset: int, size: int) -> None:
+    """ITK's MetaImage reader ignores errors in compressed data, and returns whatever was in memory."""
+    inflater, total = isal_zlib.decompressobj(15 + 32), 0  # zlib or gzip
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        try:
+            while not inflater.eof and (chunk := stream.read(1 << 14)):
+                total += len(inflater.decompress(chunk))
+        except isal_zlib.error as error:  # type: ignore[misc]
+            raise damaged(error) from error
+    if total != size or not inflater.eof:
+        raise damaged("its compressed voxels do not match its size")
 
 
-def from_itk(image: sitk.Image) -> Volume:
-    header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+def from_itk(image: sitk.Image, is_list: bool = False) -> Volume:
+    """The components of a voxel are time frames if the file calls them a list, and otherwise layers or colours."""
+    header = {
+        key: image.GetMetaData(key).encode(errors="replace").decode()
+        for key in image.GetMetaDataKeys()
+        if key.isascii()
+    }
     rank, components = image.GetDimension(), image.GetNumberOfComponentsPerPixel()
     array = np.asarray(_Pixels(image))
-    is_series = header.get("NRRD_kinds[0]") in ("list", "time") or "Segment0_ID" in header
+    is_series = is_list or "Segment0_ID" in header
     if array.dtype.kind == "c" or rank > 4 or (components > 1 and (rank > 3 or not is_series)):
         raise InputError("Its voxels are colours (RGB), vectors or complex numbers. Export one value per voxel.")
     array = np.moveaxis(array.T, 0, -1) if components > 1 else array.T

@@ -49,11 +49,17 @@ def _slicer_segment(volume: Volume, number: int) -> Segment:
     return Segment(name, label, partial(_region, labels, volume.affine, _notes(volume), volume, label))
 
 
+def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Value and length of each run that is not background. NaN is background, as SPM writes it."""
+    first = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]])[: len(flat)])
+    values = flat[first]
+    inside = (values > 0) | (values < 0)
+    return values[inside], np.diff(first, append=len(flat))[inside]
+
+
 def _labels(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """The map in whole numbers, and its labels. NaN is background, as SPM writes it."""
-    flat = array.ravel(order="K")
-    starts = np.concatenate([flat[:1], flat[1:][flat[1:] != flat[:-1]]])  # a mask has few runs, so this sorts little
-    starts = starts[np.abs(starts.astype(float)) > 0]
+    """The map in whole numbers, and its labels."""
+    starts, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
     values = np.unique(starts).astype(float)
     whole = np.isfinite(values).all() and np.abs(values - np.rint(values)).max(initial=0) <= 1e-3
     if len(values) == 1 and not (whole and values[0] > 0.5):
@@ -65,9 +71,8 @@ def _labels(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
     labels = sorted({int(value) for value in np.rint(values)} - {0})
     if labels and labels[0] < 0:
         raise InputError(SWAPPED.format("it has negative values"))
-    if len(labels) > MAX_SEGMENTS or (
-        len(labels) > 20 and len(starts) > max(np.count_nonzero(flat) / 2, 4 * len(labels))
-    ):
+    speckled = len(labels) > 20 and np.count_nonzero(lengths == 1) > max(len(lengths) / 2, 4 * len(labels))
+    if speckled or len(labels) > MAX_SEGMENTS:
         raise InputError(
             SWAPPED.format(f"it has {len(labels):,} different values") + " Threshold a probability map first."
         )

@@ -44,7 +44,8 @@ def read_nifti(path: Path) -> Volume:
     try:
         with _open(files[0]) as stream:
             header, swapped = _parse(stream.read(_HEADER.itemsize))
-        affine, notes = _geometry(header)
+        with np.errstate(invalid="ignore"):
+            affine, notes = _geometry(header)
         with _open(files[-1]) as stream:
             array = _voxels(stream, header, swapped, earliest=0 if pair else _HEADER.itemsize)
     except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
@@ -105,6 +106,8 @@ def _geometry(header: np.void) -> tuple[np.ndarray, tuple[str, ...]]:
     scale = _MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1)
     spacing = np.abs(header["pixdim"][1:4].astype(float))
     spacing[header["dim"][0] :] = 1
+    if not np.isfinite(spacing).all():
+        raise damaged("the voxel size is not a number")
     form, notes = _chosen_form(header, spacing)
     form = form * _RAS_TO_LPS
     lengths = np.linalg.norm(form[:, :3], axis=0)

@@ -1,6 +1,7 @@
 """What the readers of all formats share: size limits, time frames and the wording of failures."""
 
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -72,13 +73,15 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith((str(source), str(Path(str(source)).parent / "_")[:-1] or str(source))):
-            raise  # it names this file already, or a neighbour
+        if str(error).startswith((f"{source}:", f"{source}{os.sep}", f"{Path(str(source)).parent}{os.sep}")):
+            raise  # it names this file already, one inside it, or a neighbour
         raise InputError(f"{source}: {error}") from error
     except MemoryError as error:
         raise InputError(f"{source}: It does not fit in this computer's memory. Crop it first.") from error
     except OSError as error:
-        raise InputError(f"{source}: It cannot be read ({error.strerror or error}). Check the path.") from error
+        raise InputError(
+            f"{error.filename or source}: It cannot be read ({error.strerror or error}). Check the path."
+        ) from error
 
 
 def damaged(cause: object) -> InputError:

@@ -69,7 +69,10 @@ def _layers(regions: Sequence[Region], labels: list[int], image: Image) -> tuple
 
 
 def _slicer_header(regions: Sequence[Region], labels: list[int], homes: list[int], image: Image) -> dict[str, str]:
+    extent = [bound for size in image.array.shape for bound in (0, size - 1)]
+    geometry = "".join(f"{number};" for number in [*(np.diag([-1, -1, 1, 1]) @ image.affine).ravel(), *extent])
     header = {
+        "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The image's grid, in RAS.&",
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
@@ -81,7 +84,7 @@ def _slicer_header(regions: Sequence[Region], labels: list[int], homes: list[int
             "Color": " ".join(f"{part:.3f}" for part in colorsys.hsv_to_rgb((0.33 + 0.382 * number) % 1, 0.6, 0.9)),
             "Layer": str(home),
             "LabelValue": str(label),
-            "Extent": " ".join(f"0 {size - 1}" for size in image.array.shape),
+            "Extent": " ".join(map(str, extent)),
         }
         header |= {f"Segment{number}_{key}": value for key, value in fields.items()}
     return header

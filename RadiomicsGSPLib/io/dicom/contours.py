@@ -16,7 +16,9 @@ from .stack import planes_of
 
 _THICKEST_SLICE = 10.0
 """Planes further apart than this, in mm, are separate parts rather than neighbouring slices."""
-_FLAT = 0.05
+_LONGEST = 3000.0
+"""No patient measures more, in mm."""
+_FLAT = 0.12
 """How far, in mm, rounding may take a point from its plane."""
 _TIE = 1e-6
 """Voxel centres are moved by this many mm, so that one exactly on a contour falls to a fixed side."""
@@ -32,15 +34,16 @@ def fill_contours(
     polygons = [contour for contour in contours if len(contour) >= 3]
     if not polygons:
         raise InputError("It has no closed contour.")
-    normal = _normal(polygons)
+    tolerance = min(_FLAT, spacing.min() / 4)
+    normal = _normal(polygons, tolerance)
     heights = np.array([(polygon @ normal).mean() for polygon in polygons])
-    groups = planes_of(heights, _FLAT)
+    groups = planes_of(heights, tolerance)
     planes = [[polygons[index] for index in group] for group in groups]
     levels = np.array([heights[group].mean() for group in groups])
     slabs, exact = _slabs(levels, normal, spacing, drawn_here)
     box = _box(np.concatenate(contours), np.ptp(slabs, axis=1).max() * np.abs(normal), spacing)
-    if np.prod(box_shape(box), dtype=float) > MAX_VOXELS:
-        raise InputError("Its contours spread over more voxels than an image may have.")
+    if np.prod(box_shape(box), dtype=float) > MAX_VOXELS or (box_shape(box) * spacing).max() > _LONGEST:
+        raise InputError(f"Its contours spread past the limit of {_LONGEST:.0f} mm or {MAX_VOXELS:,} voxels.")
     mask = np.zeros(box_shape(box), bool, order="F")
     for plane, slab in zip(planes, slabs, strict=True):
         part = _box(np.concatenate(plane), np.ptp(slab) * np.abs(normal), spacing)
@@ -57,14 +60,15 @@ def fill_contours(
     return mask, affine_of_box(image.affine, box), notes
 
 
-def _normal(polygons: list[np.ndarray]) -> np.ndarray:
-    """The direction in which no polygon has any extent."""
+def _normal(polygons: list[np.ndarray], tolerance: float) -> np.ndarray:
+    """The direction in which no polygon has any extent; an axis of the image if that fits about as well."""
     offsets = np.concatenate([polygon - polygon.mean(axis=0) for polygon in polygons])
-    candidates = [*np.eye(3)[::-1], np.linalg.eigh(offsets.T @ offsets)[1][:, 0]]
-    for normal in candidates:
-        if np.abs(offsets @ normal).max() <= _FLAT:
-            return normal * np.sign(normal[np.abs(normal).argmax()])
-    raise InputError("Its contours do not lie in parallel planes, so they cannot be filled.")
+    candidates = np.vstack([np.eye(3)[::-1], np.linalg.eigh(offsets.T @ offsets)[1][:, 0]])
+    misfits = np.abs(offsets @ candidates.T).max(axis=0)
+    if misfits.min() > tolerance:
+        raise InputError("Its contours do not lie in parallel planes, so they cannot be filled.")
+    normal = candidates[np.argmax(misfits <= 2 * misfits.min() + tolerance / 10)]
+    return normal * np.sign(normal[np.abs(normal).argmax()])
 
 
 def _slabs(levels: np.ndarray, normal: np.ndarray, spacing: np.ndarray, drawn_here: bool) -> tuple[np.ndarray, bool]:

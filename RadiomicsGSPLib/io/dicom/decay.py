@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from .facts import Facts
-from .header import Header, Key, check_same, named
+from .header import AGAIN, Header, Key, check_same, named
 from .times import DAY, HOUR, UNDATED, date_time, moment, typed
 
 _TRACER = "RadiopharmaceuticalInformationSequence"
@@ -29,7 +29,7 @@ _GIVE_INJECTION_TIME = "SUV needs it: give it with --injection-time."
 
 def decayed_dose(headers: Sequence[Header], series: Sequence[Header], facts: Facts) -> np.ndarray:
     """In Bq, for each slice."""
-    tracers = [(header.items(_TRACER) or [Header(header.path)])[0] for header in (headers[0], headers[-1])]
+    tracers = [(header.items(_TRACER) or [header])[0] for header in (headers[0], headers[-1])]
     check_same(tracers, "RadionuclideTotalDose", "RadionuclideHalfLife", _START, _START_TIME)
     tracer, correction = tracers[0], headers[0].text("DecayCorrection")
     dose = 1e6 * facts.quantity("dose", tracer, "RadionuclideTotalDose", lambda bq: bq if bq < 1e4 else bq / 1e6)
@@ -53,7 +53,7 @@ def _references(headers: Sequence[Header], series: Sequence[Header], half_life: 
     """For each slice, the moment at which its values were the activity."""
     if headers[0].text("DecayCorrection") == "NONE":
         source = f"{named('AcquisitionTime')}, {named('ActualFrameDuration')}"
-        found = [(_acquired(header, "Export it again.") + _mean_delay(header, half_life), source) for header in headers]
+        found = [(_acquired(header, AGAIN) + _mean_delay(header, half_life, AGAIN), source) for header in headers]
     elif facts.options.scan_time:
         found = [(typed(facts.options.scan_time, _day_of(headers[0]))[0], "user")] * len(headers)
     else:
@@ -79,7 +79,7 @@ def _corrected_to(header: Header, first_start: datetime | None, half_life: float
     source = f"{named('AcquisitionTime')}, {named('FrameReferenceTime')}"
     if vendor == "GE":
         return acquired - timedelta(milliseconds=offset), source
-    delay = _mean_delay(header, half_life)
+    delay = _mean_delay(header, half_life, _GIVE_SCAN_TIME)
     return acquired + delay - timedelta(milliseconds=offset), f"{source}, {named('ActualFrameDuration')}"
 
 
@@ -94,11 +94,11 @@ def _day_of(header: Header) -> datetime:
     return moment(header, "Acquisition") or moment(header, "Series") or UNDATED
 
 
-def _mean_delay(header: Header, half_life: float) -> timedelta:
+def _mean_delay(header: Header, half_life: float, way_out: str) -> timedelta:
     """How far into a frame of duration T the count rate equals its mean: ln(kT / (1 - exp(-kT))) / k."""
     duration = (header.number("ActualFrameDuration") or 0) / 1000
     if not 0 < duration < DAY:
-        raise header.invalid("ActualFrameDuration")
+        raise header.invalid("ActualFrameDuration", way_out)
     rate = math.log(2) / half_life
     return timedelta(seconds=math.log(rate * duration / -math.expm1(-rate * duration)) / rate)
 
@@ -107,7 +107,7 @@ def _injection(scan: datetime, tracer: Header, header: Header, facts: Facts) -> 
     """The moment, whether its date is known, and its source."""
     if facts.options.injection_time:
         return *typed(facts.options.injection_time, scan), "user"
-    tracer = Header(tracer.path, *tracer.datasets, *header.datasets)  # for the time zone
+    tracer = header.under([tracer])  # for the time zone
     if dated := date_time(tracer, _START):
         return dated, True, named(_START)
     if clock := moment(tracer, "RadiopharmaceuticalStart"):
@@ -115,12 +115,17 @@ def _injection(scan: datetime, tracer: Header, header: Header, facts: Facts) -> 
     raise tracer.invalid(_START_TIME, _GIVE_INJECTION_TIME)
 
 
+def _is_final(source: str, scan: datetime) -> bool:
+    """A date that the user typed is not second-guessed, provided that the scan has a date at all."""
+    return source == "user" and scan.date() > UNDATED.date()
+
+
 def _uptake(scan: datetime, tracer: Header, header: Header, half_life: float, facts: Facts) -> float:
     """Seconds from injection to ``scan``. A dynamic scan may start a little before the injection."""
     injected, dated, source = _injection(scan, tracer, header, facts)
     facts.record("injection_time", f"{injected:%H:%M:%S}", source)
     seconds, longest = (scan - injected).total_seconds(), _MOST_HALF_LIVES * half_life
-    if not (dated and -HOUR <= seconds <= longest):
+    if not (dated and (-HOUR <= seconds <= longest or _is_final(source, scan))):
         if half_life >= _LONG_HALF_LIFE:
             raise InputError(
                 f"With a half-life of {half_life / HOUR:.3g} h, SUV needs the day of injection, but {named(_START)} "
@@ -130,10 +135,10 @@ def _uptake(scan: datetime, tracer: Header, header: Header, half_life: float, fa
         if dated:
             facts.notes.append("The dates of injection and scan do not fit together; their times of day were used.")
     blanked = source != "user" and injected.time() == time() and seconds > 2 * HOUR
-    if blanked or not -longest <= seconds <= longest:
+    if blanked or not -min(HOUR, longest) <= seconds <= longest:
         raise InputError(
-            f"An injection at {injected:%H:%M:%S} (from {source}) does not fit a scan at {scan:%H:%M:%S} with a "
-            f"half-life of {half_life / 60:.4g} min. Give the right time with --injection-time or --scan-time."
+            f"An injection at {injected:%H:%M:%S} (from {source}) does not fit a scan {seconds / 60:.0f} min later "
+            f"and a half-life of {half_life / 60:.4g} min. Give the right time with --injection-time or --scan-time."
         )
     if not -300 <= seconds <= 4 * half_life:
         facts.notes.append(f"The uptake time of {seconds / 60:.0f} min is unusual; check the injection time.")

@@ -2,19 +2,22 @@
 
 import hashlib
 import math
+import mmap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pydicom
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
+from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
-from pydicom.tag import BaseTag, Tag
+from pydicom.tag import Tag
 
 from ...core.errors import InputError
 from ..volume import damaged, naming
@@ -22,8 +25,9 @@ from ..volume import damaged, naming
 Key = str | int
 """A keyword, or the number of a private tag."""
 
-_AGAIN = "Export it again."
-_UNDEFINED_LENGTH = 0xFFFFFFFF
+AGAIN = "Export it again."
+UNDEFINED_LENGTH = 0xFFFFFFFF
+_PIXEL_DATA = 0x7FE00010
 _ASCII = ("CS", "DA", "DS", "DT", "IS", "TM", "UI")
 _FUNCTIONAL_GROUPS = (
     "PlanePositionSequence",
@@ -36,18 +40,19 @@ _FUNCTIONAL_GROUPS = (
 
 
 @cache
-def tag_of(key: Key) -> BaseTag:
-    return Tag(key)
+def _entry(key: Key) -> tuple[int, str]:
+    """Tag and value representation."""
+    return int(Tag(key)), dictionary_VR(key) if isinstance(key, str) else "UN"
 
 
 @cache
-def _is_ascii(key: Key) -> bool:
-    return isinstance(key, str) and dictionary_VR(key) in _ASCII
+def _tags(keys: tuple[Key, ...]) -> list[Any]:
+    return [_entry(key)[0] for key in keys]
 
 
 def named(key: Key) -> str:
     """As in ``PatientWeight (0010,1030)``."""
-    tag = tag_of(key)
+    tag = Tag(key)
     return f"{key if isinstance(key, str) else 'private element'} ({tag.group:04X},{tag.element:04X})"
 
 
@@ -68,50 +73,74 @@ def parsing(path: Path) -> Iterator[None]:
 
 
 class Header:
-    """One file, sequence item or frame. An attribute is taken from the first of its data sets that has it."""
+    """One file, sequence item or frame.
 
-    def __init__(self, path: Path, *datasets: pydicom.Dataset, index: int = 0) -> None:
-        self.path, self.datasets = path, datasets
-        self.index = index
+    Plain values are taken from their bytes: pydicom's conversion would double the time that a series takes.
+    """
+
+    def __init__(self, path: Path, dataset: pydicom.Dataset) -> None:
+        self.path, self.dataset = path, dataset
+        self.index = 0
         """Which frame of its file this is."""
+        self.pixels: tuple[int, int] | None = None
+        """Where the pixel data start in the file, and how many bytes they claim."""
+        self.decoded: list[np.ndarray] = []
+        """The decompressed frames of a multi-frame file, shared by their headers."""
+        self._layers = [({int(element.tag): element for element in dataset.values()}, dataset)]
 
     @classmethod
-    def read(cls, path: Path, only: Sequence[Key] | None = None) -> "Header":
-        """Read everything, or ``only`` some attributes, of which long values stay on disk until they are used."""
-        tags = only and [tag_of(key) for key in only]
-        with parsing(path):
-            dataset = pydicom.dcmread(str(path), force=True, specific_tags=tags, defer_size=only and 1024)  # type: ignore[arg-type]
-        return cls(path, dataset)
+    def read(cls, path: Path, only: tuple[Key, ...] = ()) -> "Header":
+        """Read all attributes, or ``only`` some, but not the pixels."""
+        pixels = None
+
+        def at_pixels(tag: int, _: str | None, length: int) -> bool:
+            nonlocal pixels
+            if int(tag) == _PIXEL_DATA:
+                pixels = stream.tell(), length
+            return pixels is not None
+
+        with parsing(path), path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as stream:
+            header = cls(path, read_partial(cast(BinaryIO, stream), at_pixels, force=True, specific_tags=_tags(only)))
+        header.pixels = pixels
+        return header
+
+    def under(self, items: Sequence["Header"], index: int = 0) -> "Header":
+        """This header, with the attributes of ``items`` taking precedence."""
+        merged = copy(self)
+        merged.index, merged._layers = index, [layer for header in (*items, self) for layer in header._layers]
+        return merged
 
     def has(self, key: Key) -> bool:
-        return any(tag_of(key) in dataset for dataset in self.datasets)
+        return any(_entry(key)[0] in elements for elements, _ in self._layers)
 
     def _value(self, key: Key) -> Any:
-        tag = tag_of(key)
-        for dataset in self.datasets:
-            if tag in dataset:
+        tag, kind = _entry(key)
+        for layer in self._layers:
+            if tag in layer[0]:
                 break
         else:
             return None
-        raw = dataset._dict[tag]  # get_item would convert it, at ten times the cost
+        raw = layer[0][tag]
         if isinstance(raw, RawDataElement) and raw.value is not None:
-            if raw.length not in (len(raw.value), _UNDEFINED_LENGTH):
+            if raw.length not in (len(raw.value), UNDEFINED_LENGTH):
                 raise InputError(f"{self.path}: {damaged(f'{named(key)} is incomplete')}")
-            if _is_ascii(key):
+            if kind in _ASCII:
                 return raw.value
+            if kind == "US" and raw.length == 2:
+                return int.from_bytes(raw.value, "little" if raw.is_little_endian else "big")
         with parsing(self.path):
-            return dataset[tag].value
+            return layer[1][tag].value
 
     def text(self, key: Key) -> str:
         """Empty if absent. Several values are separated by backslashes."""
         value = self._value(key)
-        if isinstance(value, MultiValue):
+        if type(value) is MultiValue:
             value = "\\".join(map(str, value))
         return (value.decode("latin-1") if isinstance(value, bytes) else str("" if value is None else value)).strip(
             " \0"
         )
 
-    def number(self, key: Key, way_out: str = _AGAIN) -> float | None:
+    def number(self, key: Key, way_out: str = AGAIN) -> float | None:
         """None if absent or empty."""
         text = self.text(key)
         if not text:
@@ -152,12 +181,12 @@ class Header:
         if len(items) != self.integer("NumberOfFrames"):
             raise self.invalid("NumberOfFrames")
         shared = [group for item in self.items("SharedFunctionalGroupsSequence") for group in item._groups()]
-        return [Header(self.path, *item._groups(), *shared, *self.datasets, index=n) for n, item in enumerate(items)]
+        return [self.under([*item._groups(), *shared], n) for n, item in enumerate(items)]
 
-    def _groups(self) -> list[pydicom.Dataset]:
-        return [item.datasets[0] for key in _FUNCTIONAL_GROUPS for item in self.items(key)]
+    def _groups(self) -> list["Header"]:
+        return [item for key in _FUNCTIONAL_GROUPS for item in self.items(key)]
 
-    def invalid(self, key: Key, way_out: str = _AGAIN) -> InputError:
+    def invalid(self, key: Key, way_out: str = AGAIN) -> InputError:
         text = "" if self.has(key) and str(key).endswith("Sequence") else self.text(key)[:60]
         problem = f"has the unusable value {text!r}" if text else "is missing"
         return InputError(f"{self.path}: {named(key)} {problem}. {way_out}")

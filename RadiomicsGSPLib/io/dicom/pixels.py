@@ -1,5 +1,6 @@
 """Stored pixel values, decompressed."""
 
+import math
 import tempfile
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from pydicom import uid
 
 from ...core.errors import InputError
 from ..volume import check_size, damaged
-from .header import Header, parsing, tag_of
+from .header import Header, parsing
 
 PIXEL_KEYS = (
     *("SamplesPerPixel", "PhotometricInterpretation", "NumberOfFrames", "Rows", "Columns"),
-    *("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation", "PixelData"),
+    *("BitsAllocated", "BitsStored", "PixelRepresentation"),
 )
+_PLAIN = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, None)
 # Hospital archives favour these, and pydicom needs further packages for them; SimpleITK's GDCM does not.
 _FOR_GDCM = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit, uid.JPEGLSLossless, uid.JPEGLSNearLossless)
 
@@ -26,69 +28,74 @@ def shape_of(header: Header) -> tuple[int, int, int]:
 
 
 def stored_values(header: Header) -> np.ndarray:
-    """All frames of the header's file, indexed [frame, row, column]. The header lets go of its pixels."""
-    dataset, shape = header.datasets[-1], shape_of(header)
+    """The frame that ``header`` stands for, indexed [row, column]."""
+    shape, bits, used = shape_of(header), header.integer("BitsAllocated"), header.integer("BitsStored")
     with parsing(header.path):
-        check_size(shape)
+        check_size(shape[1:])
         if header.integer("SamplesPerPixel") != 1 or header.text("PhotometricInterpretation") == "PALETTE COLOR":
             raise InputError("Its pixels are colours (RGB). Give the original grey-value series.")
-        if "PixelData" not in dataset:
+        if bits not in (1, 8, 16, 32) or not 0 < used <= bits:
+            raise header.invalid("BitsStored" if bits in (1, 8, 16, 32) else "BitsAllocated")
+        if header.pixels is None:
             raise damaged("it has no pixel data")
-        syntax = _syntax(dataset)
-        if syntax.is_deflated:  # its bytes cannot be fetched by their place in the file
-            dataset = pydicom.dcmread(header.path)
-        if not syntax.is_compressed:
-            check_length(dataset, shape)
-        bare = _pixels_alone(dataset, syntax)
-        del dataset.PixelData
-        return _decoded(bare, syntax).reshape(shape)
+        if header.dataset.file_meta.get("TransferSyntaxUID") in _PLAIN:
+            values = _plain(header, *header.pixels, shape, bits)
+        else:
+            values = _decoded(header, shape)[header.index]
+    return (values << (bits - used)) >> (bits - used) if used < bits else values  # spare bits may hold overlays
 
 
-def check_length(dataset: pydicom.Dataset, shape: tuple[int, int, int]) -> None:
-    """pydicom takes surplus bytes for padding, and would then cut the rows in the wrong places."""
-    needed = (shape[0] * shape[1] * shape[2] * dataset.BitsAllocated + 7) // 8
-    if not 0 <= len(dataset.PixelData) - needed < max(shape[1:]):
-        raise damaged(f"it has {len(dataset.PixelData):,} bytes of pixels where its size calls for {needed:,}")
+def _plain(header: Header, start: int, length: int, shape: tuple[int, int, int], bits: int) -> np.ndarray:
+    """Frames follow each other without padding, even at one bit a pixel."""
+    needed, size = (math.prod(shape) * bits + 7) // 8, shape[1] * shape[2]
+    present = min(length, header.path.stat().st_size - start)
+    if not 0 <= present - needed < max(min(shape[1:]) * bits // 8, 2):  # a row to spare means a wrong size
+        raise damaged(f"it has {present:,} bytes of pixels where its size calls for {needed:,}")
+    byte, bit = divmod(header.index * size * bits, 8)
+    with header.path.open("rb") as file:
+        file.seek(start + byte)
+        raw = file.read((bit + size * bits + 7) // 8)
+    if bits == 1:
+        return np.unpackbits(np.frombuffer(raw, np.uint8), bitorder="little")[bit : bit + size].reshape(shape[1:])
+    kind = "i" if header.integer("PixelRepresentation") else "u"
+    return np.frombuffer(raw, f"<{kind}{bits // 8}").reshape(shape[1:])
 
 
-def _syntax(dataset: pydicom.Dataset) -> uid.UID:
-    """A file without its meta information has the default encoding."""
-    return dataset.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+def _decoded(header: Header, shape: tuple[int, int, int]) -> np.ndarray:
+    """All frames; those of a multi-frame file are kept for its other frames' headers."""
+    if not header.decoded:
+        check_size(shape)
+        header.decoded.append(_decompressed(pydicom.dcmread(header.path, force=True)).reshape(shape))
+    return header.decoded[0] if shape[0] > 1 else header.decoded.pop()
 
 
-def _pixels_alone(dataset: pydicom.Dataset, syntax: uid.UID) -> pydicom.Dataset:
-    """Without rescaling or inversion, which GDCM would apply."""
-    bare = pydicom.Dataset({tag: dataset[tag] for tag in map(tag_of, PIXEL_KEYS) if tag in dataset})
-    bare.file_meta = dataset.file_meta
-    if "TransferSyntaxUID" not in bare.file_meta:
-        bare.file_meta.TransferSyntaxUID = syntax
-    return bare
-
-
-def _decoded(bare: pydicom.Dataset, syntax: uid.UID) -> np.ndarray:
+def _decompressed(dataset: pydicom.FileDataset) -> np.ndarray:
+    syntax = dataset.file_meta.TransferSyntaxUID
     if syntax in _FOR_GDCM:
-        values = _by_gdcm(bare)
-    else:
-        try:
-            values = bare.pixel_array
-        except (RuntimeError, NotImplementedError) as error:
-            if syntax == uid.RLELossless:
-                raise
-            raise InputError(
-                f"Its pixels are compressed as '{syntax.name}' and could not be decoded. Unless the file is damaged, "
-                "this mends it: pip install pillow pylibjpeg pylibjpeg-openjpeg. Or export it uncompressed."
-            ) from error
-    unused = bare.BitsAllocated - bare.BitsStored  # may hold overlays; pydicom 2 does not clear them
-    return (values << unused) >> unused if unused > 0 else values
+        return _by_gdcm(dataset)
+    try:
+        return dataset.pixel_array
+    except (RuntimeError, NotImplementedError) as error:
+        if syntax == uid.RLELossless:
+            raise
+        raise InputError(
+            f"Its pixels are compressed as '{syntax.name}' and could not be decoded. Unless the file is damaged, "
+            "this mends it: pip install pillow pylibjpeg pylibjpeg-openjpeg. Or export it uncompressed."
+        ) from error
 
 
-def _by_gdcm(bare: pydicom.Dataset) -> np.ndarray:
+def _by_gdcm(dataset: pydicom.FileDataset) -> np.ndarray:
+    """GDCM is handed the pixels alone, since it would rescale and invert them."""
     import SimpleITK as sitk
 
-    bare.add_new("PhotometricInterpretation", "CS", "MONOCHROME2")
+    bare = pydicom.Dataset()
+    for key in (*PIXEL_KEYS, "HighBit", "PixelData"):
+        if key in dataset:
+            bare.add(dataset[key])
+    bare.PhotometricInterpretation = "MONOCHROME2"
     bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    bare.file_meta.MediaStorageSOPClassUID = bare.SOPClassUID
+    dataset.file_meta.MediaStorageSOPClassUID = bare.SOPClassUID
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder) / "pixels.dcm")
-        pydicom.FileDataset(path, bare, bytes(128), bare.file_meta, is_implicit_VR=False).save_as(path)
+        pydicom.FileDataset(path, bare, bytes(128), dataset.file_meta, is_implicit_VR=False).save_as(path)
         return sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO"))

@@ -1,7 +1,6 @@
 """The segments of a DICOM SEG."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from ...core.errors import InputError
 from ...core.geometry import affine_of_box, to_world
 from ...core.image import Image, Region
 from ..segments import Segment
-from ..volume import check_size, damaged
-from .header import Header, parsing
-from .pixels import check_length, shape_of, stored_values
+from ..volume import check_size
+from .header import Header
+from .pixels import shape_of, stored_values
 from .stack import Stack, planes_of
 
 
@@ -27,13 +26,13 @@ def segments_of(header: Header, image: Image | None) -> list[Segment]:
     step = _step(frames[0], stack, image)
     affine, slices = stack.affine(step), np.rint((stack.heights - stack.heights.min()) / step).astype(int)
     names = {item.integer("SegmentNumber"): item.text("SegmentLabel") for item in header.items("SegmentSequence")}
-    places: dict[int, list[tuple[int, int]]] = {number: [] for number in names}
+    places: dict[int, list[tuple[Header, int]]] = {number: [] for number in names}
     for frame, k in zip(frames, slices.tolist(), strict=True):
         for number in names if kind == "LABELMAP" else [frame.integer("ReferencedSegmentNumber")]:
             if number not in places:
                 raise frame.invalid("ReferencedSegmentNumber")
-            places[number].append((frame.index, k))
-    load = partial(_region, header, _frame_reader(header), affine)
+            places[number].append((frame, k))
+    load = partial(_region, header, affine)
     background = (0, header.number("PixelPaddingValue")) if kind == "LABELMAP" else ()
     return [Segment(names[n] or f"Segment_{n}", n, partial(load, n, places[n])) for n in names if n not in background]
 
@@ -68,37 +67,14 @@ def _image_step(stack: Stack, image: Image) -> float:
     return image.spacing[axes[2]] if same else 0
 
 
-def _frame_reader(header: Header) -> Callable[[int], np.ndarray]:
-    """Frames of one bit are unpacked singly: all of a whole body's would take gigabytes."""
-    dataset, shape = header.datasets[0], shape_of(header)
-    check_size(shape[1:])
-    if not header.has("PixelData"):
-        raise damaged("it has no pixel data")
-    with parsing(header.path):
-        if header.integer("BitsAllocated") > 1 or dataset["PixelData"].is_undefined_length:
-            decoded = cache(partial(stored_values, header))
-            return lambda index: decoded()[index]
-        check_length(dataset, shape)
-    packed, size = np.frombuffer(dataset.PixelData, np.uint8), shape[1] * shape[2]
-
-    def unpacked(index: int) -> np.ndarray:
-        byte, bit = divmod(index * size, 8)  # frames follow each other without padding
-        bits = np.unpackbits(packed[byte : byte + size // 8 + 2], bitorder="little")
-        return bits[bit : bit + size].reshape(shape[1:])
-
-    return unpacked
-
-
-def _region(
-    header: Header, read: Callable[[int], np.ndarray], affine: np.ndarray, number: int, places: list[tuple[int, int]]
-) -> Region:
+def _region(header: Header, affine: np.ndarray, number: int, places: list[tuple[Header, int]]) -> Region:
     """``places`` pairs each frame of the segment with its slice."""
     first, last = min((k for _, k in places), default=0), max((k for _, k in places), default=0)
     shape = (last - first + 1, *shape_of(header)[1:])
     check_size(shape[::-1])
     mask, kind, levels = np.zeros(shape, bool), header.text("SegmentationType"), set()
-    for index, k in places:
-        values = read(index)
+    for frame, k in places:
+        values = stored_values(frame)
         mask[k - first] |= values == number if kind == "LABELMAP" else values != 0
         if kind == "FRACTIONAL":
             levels.update(np.unique(values[values != 0]).tolist())

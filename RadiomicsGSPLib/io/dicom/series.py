@@ -22,8 +22,9 @@ from .stack import Stack, even_step, planes_of
 def read_series(series: Series, suv: str, options: ReadOptions) -> Image:
     _check_kind(series.headers)
     every = [frame for header in series.headers for frame in header.frames()]
-    slices = _one_time_frame(every, options.frame)
-    stack = Stack.of(slices)
+    stack = Stack.of(every)
+    chosen = _one_time_frame(every, stack.heights, options.frame)
+    slices, stack = [every[index] for index in chosen], replace(stack, positions=stack.positions[chosen])
     step = even_step(stack.heights, slices) if len(slices) > 1 else slices[0].number("SliceThickness") or 1
     affine = stack.affine(step)
     unit, notes, provenance, factors = _meaning(slices, suv, options, every)
@@ -80,30 +81,24 @@ def _check_kind(headers: list[Header]) -> None:
         raise InputError("Mosaics and images with a modality look-up table are not read. Convert it to NIfTI first.")
 
 
-def _one_time_frame(headers: list[Header], number: int | None) -> list[Header]:
-    """One slice for each position, from low to high."""
-    heights = Stack.of(headers).heights
-    planes = [[headers[index] for index in plane] for plane in planes_of(heights)]
-    count = max(map(len, planes))
-    key = None
-    if count > 1:
-        key = next((key for key in TIME_KEYS if all(len({h.text(key) for h in p}) == count for p in planes)), None)
-        if key is None:
-            raise _repeated(planes)
-    index = frame_index(count, number)
-    return [sorted(plane, key=lambda h: h.number(key) or 0)[index] if key else plane[0] for plane in planes]
-
-
-def _repeated(planes: list[list[Header]]) -> InputError:
+def _one_time_frame(headers: list[Header], heights: np.ndarray, number: int | None) -> list[int]:
+    """The index of one slice for each position, from low to high."""
+    planes = planes_of(heights)
     most, fewest = max(planes, key=len), min(planes, key=len)
-    height = Stack.of(most).heights[0]
-    if len(fewest) > 1 and len(fewest) != len(most):
-        return InputError(
-            f"There are {len(most)} slices at {height:.2f} mm but {len(fewest)} at {Stack.of(fewest).heights[0]:.2f} "
+    if len(most) == 1:
+        return [plane[frame_index(1, number)] for plane in planes]
+    for key in TIME_KEYS:
+        if all(len({headers[index].text(key) for index in plane} - {""}) == len(most) for plane in planes):
+            frame = frame_index(len(most), number)
+            return [sorted(plane, key=lambda index: headers[index].number(key) or 0)[frame] for plane in planes]
+    if 1 < len(fewest) < len(most):
+        raise InputError(
+            f"There are {len(most)} slices at {heights[most[0]]:.2f} mm but {len(fewest)} at {heights[fewest[0]]:.2f} "
             "mm: slices of some time frames are missing or repeated. Copy or export the whole series again."
         )
-    return InputError(
-        f"The slice at {height:.2f} mm is repeated, in {most[0].path} and {most[1].path}. Keep one file per position."
+    raise InputError(
+        f"The slice at {heights[most[0]]:.2f} mm is repeated, in {headers[most[0]].path} and {headers[most[1]].path}. "
+        "Keep one file for each position."
     )
 
 
@@ -151,13 +146,10 @@ def _values(slices: list[Header], factors: np.ndarray | None) -> np.ndarray:
     rescaling = _rescaling(slices) * (1 if factors is None else factors[:, None])
     whole = factors is None and (rescaling % 1 == 0).all()
     array = np.empty(shape, np.int16 if whole else np.float32)
-    path = None
-    for k in sorted(range(len(slices)), key=lambda k: str(slices[k].path)):
-        if slices[k].path != path:
-            path, frames = slices[k].path, stored_values(slices[k])
-        stored, (slope, intercept) = frames[slices[k].index], rescaling[k]
+    for k, (header, (slope, intercept)) in enumerate(zip(slices, rescaling, strict=True)):
+        stored = stored_values(header)
         if slope == 0 and stored.any():
-            raise slices[k].invalid("RescaleSlope")
+            raise header.invalid("RescaleSlope")
         values = stored * slope + intercept
         if array.dtype == np.int16 and np.abs(values).max() >= 2**15:
             array = array.astype(np.float32)

@@ -1,0 +1,304 @@
+"""Finding, ordering and decoding the slices of a series."""
+
+import json
+import shutil
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+from click.testing import CliRunner
+from pydicom import uid
+from scipy.spatial.transform import Rotation
+from support import dicom
+from support.dicom import SUV_PER_BQML, item, rectangle, voxels, write_rtstruct, write_series
+from support.dicom_checks import assert_measures, refusal, rows
+
+from RadiomicsGSPLib import extract, read_image, read_regions
+from RadiomicsGSPLib.cli import main
+from RadiomicsGSPLib.io.dicom import folder as folders
+from RadiomicsGSPLib.io.options import ReadOptions
+
+VALUES = voxels()
+BOX = np.s_[2:7, 1:6, 1:5]
+LESION = {"lesion": [rectangle((2, 7), (1, 6), k) for k in range(1, 5)]}
+MASK = np.zeros(VALUES.shape, bool)
+MASK[BOX] = True
+
+
+@pytest.mark.parametrize("turn", [(0, 0, 0), (0.3, -0.2, 0.5), (np.pi / 2, 0, 0), (0, np.pi, 0)])
+def test_slices_are_ordered_and_spaced_by_position_as_itk_does(turn, tmp_path):
+    axes = Rotation.from_rotvec(turn).as_matrix()
+    files = write_series(tmp_path, VALUES, "CT", axes=axes, RescaleIntercept=-1024, InstanceNumber=lambda k: k % 2)
+    theirs = sitk.ReadImage(files)
+    for file, name in zip(files, "dbfaec", strict=True):
+        file.rename(tmp_path / name)
+    image = read_image(tmp_path)
+    assert (image.unit, image.array.dtype) == ("HU", np.int16)
+    assert np.array_equal(image.array, VALUES - 1024)
+    np.testing.assert_allclose(image.spacing, dicom.SPACING, atol=1e-5)
+    np.testing.assert_allclose(
+        image.affine @ (9, 7, 5, 1), (*theirs.TransformIndexToPhysicalPoint((9, 7, 5)), 1), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("modality", "factor"), [("CT", 1), ("MR", 1), ("PT", SUV_PER_BQML)])
+def test_each_slice_has_its_own_slope_in_floating_point(modality, factor, tmp_path):
+    slopes = [1, 0.37, 2, 0.001, 40.5, 1]
+    write_series(tmp_path, VALUES, modality, RescaleSlope=lambda k: slopes[k], RescaleIntercept=0)
+    np.testing.assert_allclose(read_image(tmp_path).array, VALUES * np.array(slopes) * factor, rtol=1e-6)
+    assert_measures(rows(tmp_path, MASK)[0], (VALUES * np.array(slopes) * factor)[BOX])
+
+
+def test_large_unsigned_values_do_not_wrap_and_spare_bits_are_ignored(tmp_path):
+    large = VALUES.astype(np.uint16) * 20
+    write_series(tmp_path / "a", large, "MR")
+    assert np.array_equal(read_image(tmp_path / "a").array, large)
+    write_series(tmp_path / "b", -(VALUES // 2) & 0x4FFF, "CT", BitsStored=12, HighBit=11)
+    assert np.array_equal(read_image(tmp_path / "b").array, -(VALUES // 2))
+
+
+def test_only_ct_in_hounsfield_units_is_called_hu(tmp_path):
+    write_series(tmp_path, VALUES, "CT", RescaleType="MGML", LossyImageCompression="01")
+    image = read_image(tmp_path)
+    assert image.unit == "" and "lossy" in image.notes[0]
+
+
+@pytest.fixture
+def study(tmp_path):
+    """CT, PET and uncorrected PET without extensions, among strays."""
+    folder = tmp_path / "Étude"
+    write_series(folder, VALUES, name="IM{k}", SeriesDescription="PET AC")
+    uncorrected = {"CorrectedImage": "DECY", "SeriesNumber": 4, "SeriesDescription": "PET NAC"}
+    write_series(folder, VALUES // 2, name="NA{k}", SeriesInstanceUID="1.2.3.6", **uncorrected)
+    ct = {"SeriesInstanceUID": "1.2.3.7", "SeriesNumber": 2}
+    write_series(folder / "deep/down", VALUES // 3, "CT", **ct)
+    write_series(folder, VALUES[:5, :, :1], "CT", name="scout", ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"], **ct)
+    write_series(folder, VALUES[:, :, :1], "OT", name="shot", SeriesInstanceUID="1.2.3.10", ImagePositionPatient=None)
+    write_rtstruct(folder / "RS", LESION)
+    strays = {"readme.txt": b"hello", ".DS_Store": b"", "._IM0": b"\0\5", "DICOMDIR": bytes(128) + b"DICM" + b"x" * 99}
+    for name, content in strays.items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_the_series_that_the_mask_refers_to_is_taken_and_its_unit_picks_the_preset(study):
+    (row,) = extract(study, study / "RS", overrides={"families": ["pet"]}).rows
+    assert row["original_pet_suv_max"] == pytest.approx(VALUES[BOX].max() * SUV_PER_BQML, rel=1e-6)
+    assert_measures(rows(study, write_rtstruct(study / "RS2", LESION, series="1.2.3.7"))[0], (VALUES // 3)[BOX])
+    assert_measures(rows(study, dicom.write_seg(study / "SEG", {"a": MASK}))[0], VALUES[BOX] * SUV_PER_BQML)
+
+
+def test_otherwise_the_series_are_listed_to_choose_from(study):
+    with refusal("3 image series", "--series", "PET AC", "PET NAC", "CT 2"):
+        rows(study, MASK)
+    with refusal("no series '9'", "PET AC"):
+        rows(study, MASK, series="9")
+    for choice in ("3", "pet ac", dicom.SERIES):
+        assert_measures(rows(study, MASK, series=choice)[0], VALUES[BOX] * SUV_PER_BQML)
+    assert_measures(rows(study, study, series="CT")[0], (VALUES // 3)[BOX])
+    assert sorted(series.modality for series in folders.list_series(study)) == ["CT", "PT", "PT", "RTSTRUCT"]
+
+
+def test_one_slice_stands_for_its_series(study):
+    assert_measures(rows(study / "IM4", study / "RS")[0], VALUES[BOX] * SUV_PER_BQML)
+
+
+def test_dicom_in_the_wrong_place_is_named(study, tmp_path):
+    with refusal("RS", "swapped"):
+        rows(study / "RS", study / "IM0")
+    with refusal("IM0", "swapped"):
+        read_regions(study / "IM0")
+    with refusal("shot", "no position"):
+        read_image(study / "shot")
+    (tmp_path / "empty").mkdir()
+    with refusal("empty", "no DICOM image series"):
+        read_image(tmp_path / "empty")
+
+
+def test_a_folder_past_the_limit_is_refused(study, monkeypatch):
+    monkeypatch.setattr(folders, "MAX_FILES", 10)
+    with refusal("limit of 10"):
+        read_image(study)
+
+
+def test_a_header_that_claims_a_huge_size_is_refused(tmp_path):
+    write_series(tmp_path, VALUES, Rows=65535, Columns=65535)
+    with refusal("limit of 2,147,483,648"):
+        read_image(tmp_path)
+
+
+def test_a_missing_slice_is_named(tmp_path):
+    write_series(tmp_path, VALUES)[3].unlink()
+    with refusal("gap of 8 mm", "002.dcm", "004.dcm", "1 slice is missing"):
+        rows(tmp_path, MASK)
+
+
+@pytest.mark.parametrize("size", [280, 700, -10])
+def test_a_last_slice_that_is_cut_short_is_not_taken_for_a_stray(size, tmp_path):
+    last = write_series(tmp_path, VALUES)[-1]
+    last.write_bytes(last.read_bytes()[:size])
+    with refusal("005.dcm"):
+        rows(tmp_path, MASK)
+
+
+def test_a_repeated_slice_is_named(tmp_path):
+    shutil.copy(write_series(tmp_path, VALUES)[2], tmp_path / "again")
+    with refusal("38.00 mm is repeated", "002.dcm", "again"):
+        rows(tmp_path, MASK)
+
+
+def at_heights(folder, heights):
+    write_series(folder, voxels((4, 4, len(heights))), "CT", ImagePositionPatient=lambda k: [0, 0, heights[k]])
+    return folder
+
+
+@pytest.mark.parametrize(
+    "heights", [[0, 4, 8, 12.5, 16, 20], [0, 2, 4, 6, 9, 12], [*range(9), *np.arange(9, 18, 1.05)]]
+)
+def test_uneven_slices_are_refused(heights, tmp_path):
+    with refusal("gap of", "unevenly"):
+        read_image(at_heights(tmp_path, np.round(heights, 2)))
+
+
+def test_rounded_positions_and_the_joins_of_pet_beds_leave_the_spacing_true(tmp_path):
+    beds = np.round(np.arange(12) * 3.27 - 0.08 * (np.arange(12) > 5), 2)
+    assert read_image(at_heights(tmp_path / "a", beds)).spacing[2] == 3.27
+    rounded = np.round(np.arange(38) * 2.027, 1)
+    assert read_image(at_heights(tmp_path / "b", rounded)).spacing[2] == pytest.approx(2.027, abs=1e-3)
+
+
+def test_gantry_tilt_is_refused(tmp_path):
+    axes = Rotation.from_rotvec([np.radians(15), 0, 0]).as_matrix()
+    write_series(tmp_path, VALUES, "CT", axes=axes, ImagePositionPatient=lambda k: [0, 0, 4 * k])
+    with refusal("gantry tilt of 15.0°"):
+        rows(tmp_path, MASK)
+
+
+@pytest.mark.parametrize(
+    ("key", "usual", "odd"),
+    [("PixelSpacing", [3, 2], [3, 3]), ("FrameOfReferenceUID", "1.2", "1.3"), ("RescaleSlope", 2, None)],
+)
+def test_a_slice_that_does_not_fit_is_named(key, usual, odd, tmp_path):
+    write_series(tmp_path, VALUES, "CT", **{key: lambda k: odd if k == 4 else usual})
+    with refusal("004.dcm", key):
+        read_image(tmp_path)
+
+
+def test_a_dynamic_series_needs_a_frame_and_is_corrected_to_its_start(tmp_path):
+    for n, time in enumerate(["110000", "111000", "112000"]):
+        times = {"AcquisitionTime": time, "FrameReferenceTime": 600_000 * n}
+        files = write_series(tmp_path, VALUES * (n + 1), name=f"{3 - n}-{{k}}", **times)
+    with refusal("3 time frames", "--frame"):
+        rows(tmp_path, MASK)
+    assert_measures(rows(tmp_path, MASK, frame=3)[0], VALUES[BOX] * 3 * SUV_PER_BQML)
+    files[2].unlink()
+    with refusal("missing or repeated"):
+        rows(tmp_path, MASK, frame=3)
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian]
+)
+def test_other_encodings_are_read(syntax, tmp_path):
+    write_series(tmp_path, VALUES if syntax.is_little_endian else VALUES.byteswap(), syntax=syntax)
+    mask = write_rtstruct(tmp_path / "RS", LESION, syntax=syntax)
+    assert_measures(rows(tmp_path, mask)[0], VALUES[BOX] * SUV_PER_BQML)
+
+
+def test_files_without_a_preamble_are_read(tmp_path):
+    files = write_series(tmp_path, VALUES, syntax=uid.ImplicitVRLittleEndian)
+    for file in (*files, write_rtstruct(tmp_path / "RS", LESION)):
+        raw = file.read_bytes()
+        file.write_bytes(raw[144 + int.from_bytes(raw[140:144], "little") :])
+    assert_measures(rows(tmp_path, tmp_path / "RS")[0], VALUES[BOX] * SUV_PER_BQML)
+
+
+def compress(file, codec, scratch):
+    dataset = pydicom.dcmread(file)
+    if codec == "RLE":
+        dataset.compress(uid.RLELossless)
+    else:
+        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), scratch, useCompression=True, compressor=codec)
+        packed = pydicom.dcmread(scratch)
+        dataset["PixelData"], dataset.file_meta.TransferSyntaxUID = (
+            packed["PixelData"],
+            packed.file_meta.TransferSyntaxUID,
+        )
+    assert dataset.file_meta.TransferSyntaxUID.is_compressed
+    dataset.save_as(file)
+
+
+@pytest.mark.parametrize("codec", ["RLE", "JPEG", "JPEG2000"])
+def test_compressed_pixels_are_read_and_rescaled_once(codec, tmp_path):
+    values = voxels((40, 36, 3)) - 1000
+    for file in write_series(tmp_path / "ct", values, "CT", RescaleSlope=0.5, RescaleIntercept=-7):
+        compress(file, codec, tmp_path / "scratch.dcm")
+    assert_measures(rows(tmp_path / "ct", values > 0)[0], values[values > 0] / 2 - 7)
+    assert np.array_equal(read_image(tmp_path / "ct").array, values / 2 - 7)
+
+
+def test_a_compression_without_a_decoder_names_what_to_install(tmp_path):
+    for file in write_series(tmp_path, VALUES):
+        compress(file, "RLE", None)
+        file.write_bytes(file.read_bytes().replace(b"1.2.840.10008.1.2.5", b"1.2.840.10008.1.2.9"))
+    with refusal("compressed", "pip install"):
+        rows(tmp_path, MASK)
+
+
+def enhanced(path, modality):
+    order = [3, 0, 5, 1, 4, 2]
+
+    def rescaling(n):
+        return {"PixelValueTransformationSequence": [item(RescaleSlope=order[n] + 1, RescaleIntercept=-5)]}
+
+    groups, pixels = dicom.functional_groups(order, each=rescaling), dicom.pixel_module(VALUES[:, :, order])
+    return dicom.save(item(Modality=modality, SeriesInstanceUID=dicom.SERIES, **groups, **pixels), path)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_enhanced_ct_is_read_frame_by_frame(compressed, tmp_path):
+    path = enhanced(tmp_path / "a", "CT")
+    if compressed:
+        compress(path, "RLE", None)
+    assert_measures(rows(path, write_rtstruct(tmp_path / "RS", LESION))[0], (VALUES * np.arange(1, 7) - 5)[BOX])
+
+
+def test_enhanced_pet_is_refused_by_name(tmp_path):
+    with refusal("Enhanced", "PET"):
+        rows(enhanced(tmp_path / "a", "PT"), MASK)
+
+
+def test_provenance_tells_patients_apart_without_naming_them(study, tmp_path):
+    pet, ct = (read_image(study, options=ReadOptions(series=number)).provenance for number in "32")
+    write_series(tmp_path / "other", VALUES, PatientID="hospital-4712")
+    assert pet["patient"] == ct["patient"] != read_image(tmp_path / "other").provenance["patient"]
+    text = json.dumps(extract(study, study / "RS", overrides={"families": ["pet"]}).provenance)
+    assert "Acme" in text and "uptake_minutes" in text
+    assert not [
+        secret for secret in ("Doe", "hospital", "19570412", "20240301", "2024-03", dicom.SERIES) if secret in text
+    ]
+
+
+def convert(*arguments):
+    return CliRunner().invoke(main, ["convert", *map(str, arguments)])
+
+
+def test_convert_writes_suv_that_is_read_back_as_such(study, tmp_path):
+    result = convert(study, "--series", 3, "--weight", 35, "-o", tmp_path / "pet.nii.gz")
+    assert result.exit_code == 0 and "35 kg" in result.output
+    image = read_image(tmp_path / "pet.nii.gz")
+    assert image.unit == "SUV"
+    np.testing.assert_allclose(image.array, VALUES * SUV_PER_BQML / 2, rtol=1e-6)
+    assert convert(study, "--mask", study / "RS", "-o", tmp_path / "a.seg.nrrd").exit_code == 0
+    (row,) = rows(tmp_path / "pet.nii.gz", tmp_path / "a.seg.nrrd")
+    assert (row["segment"], row["voxels"]) == ("lesion", MASK.sum())
+
+
+def test_convert_lists_series_and_refuses_plainly(study, tmp_path):
+    assert "PET NAC" in convert(study, "--list").output
+    output = ("-o", tmp_path / "a.nii")
+    for arguments in [output, (), ("--series", 4, *output), ("--series", 3, "--dose", 3.5e8, *output)]:
+        result = convert(study, *arguments)
+        assert result.exit_code == 2 and "Error" in result.output
+    assert not (tmp_path / "a.nii").exists()

@@ -1,0 +1,177 @@
+"""SUV from headers, against the formulas written out."""
+
+import math
+
+import numpy as np
+import pytest
+from pydicom import uid
+from support.dicom import HALF_LIFE, SUV_PER_BQML, voxels, write_series
+from support.dicom_checks import assert_measures, refusal, rows
+
+from RadiomicsGSPLib import Image, read_image
+from RadiomicsGSPLib.io.dicom.series import with_headers
+from RadiomicsGSPLib.io.options import ReadOptions
+
+VALUES = voxels((4, 3, 3))
+MASK = VALUES > 1000
+BSA = 0.007184 * 175**0.725 * 70**0.425
+BMI = 70 / 1.75**2
+MEAN_DELAY = 149.605  # seconds into a 300 s frame of F-18
+LATE_SERIES = {"SeriesTime": "123000", "AcquisitionTime": "111000", "FrameReferenceTime": 600_000}
+ZIRCONIUM = {"RadionuclideHalfLife": 282_276}
+
+
+def after(seconds, half_life=HALF_LIFE):
+    return 70_000 / 350e6 * math.exp(math.log(2) * seconds / half_life)
+
+
+def injected(text):
+    return {"RadiopharmaceuticalStartDateTime": text}
+
+
+CASES = {
+    "Bq/ml": ({}, after(3600)),
+    "weight in grams": ({"PatientWeight": 70_000}, after(3600)),
+    "dose in MBq": ({"RadionuclideTotalDose": 350}, after(3600)),
+    "already SUV": ({"Units": "GML", "RadionuclideTotalDose": None, "PatientWeight": None}, 1),
+    "LBM": ({"Units": "GML", "SUVType": "LBM"}, 70 / (77 - 120 * 0.16)),
+    "LBM, female": ({"Units": "GML", "SUVType": "LBM", "PatientSex": "F"}, 70 / (74.9 - 148 * 0.16)),
+    "James 128": ({"Units": "GML", "SUVType": "LBMJAMES128"}, 70 / (77 - 128 * 0.16)),
+    "Janmahasatian": ({"Units": "GML", "SUVType": "LBMJANMA"}, (6680 + 216 * BMI) / 9270),
+    "Janmahasatian, female": ({"Units": "GML", "SUVType": "LBMJANMA", "PatientSex": "F"}, (8780 + 244 * BMI) / 9270),
+    "ideal weight, other sex": ({"Units": "GML", "SUVType": "IBW", "PatientSex": "O"}, 140 / (72.38 + 66.43)),
+    "surface area": ({"Units": "CM2ML"}, 7 / BSA),
+    "Philips SUV factor": ({"Units": "CNTS", "x70531000": ("DS", 0.002), "x70531009": ("DS", 0)}, 0.002),
+    "Philips activity factor": ({"Units": "CNTS", "x70531000": ("DS", 9), "x70531009": ("DS", 3)}, 3 * after(3600)),
+    "corrected to injection": ({"DecayCorrection": "ADMIN", "RadiopharmaceuticalStartTime": None}, after(0)),
+    "not corrected": (
+        {"DecayCorrection": "NONE", "AcquisitionTime": lambda k: f"11{k}000"},
+        np.array([after(3600 + 600 * k + MEAN_DELAY) for k in range(3)]),
+    ),
+    "GE's time": ({"Manufacturer": "GE MEDICAL SYSTEMS", "x0009100D": ("DT", "20240301103000.00")}, after(1800)),
+    "Siemens' time": ({"Manufacturer": "SIEMENS", "x00711022": ("DT", "20240301103000.000000")}, after(1800)),
+    "another's private element": ({"Manufacturer": "Image Co", "x0009100D": ("DT", "20240301103000")}, after(3600)),
+    "several beds": ({"AcquisitionTime": lambda k: f"11{k}000", "FrameReferenceTime": None}, after(3600)),
+    "rewritten series time": (LATE_SERIES, after(3600 + MEAN_DELAY)),
+    "rewritten series time, GE": (LATE_SERIES | {"Manufacturer": "GEMS"}, after(3600)),
+    "date-time before time": (injected("20240301093000"), after(5400)),
+    "date without a time": (injected("20240301"), after(3600)),
+    "time zones": (injected("20240301090000+0000") | {"TimezoneOffsetFromUTC": "+0100"}, after(3600)),
+    "over midnight": (
+        {"RadiopharmaceuticalStartTime": "2330", "SeriesTime": "003000", "AcquisitionTime": "003000"},
+        after(3600),
+    ),
+    "anonymised date": (injected("20190707100000"), after(3600)),
+    "date off by a day": (injected("20240229100000"), after(3600)),
+    "no dates": ({"SeriesDate": "", "AcquisitionDate": ""}, after(3600)),
+    "scan starts before injection": ({"RadiopharmaceuticalStartTime": "110010"}, after(-10)),
+    "zirconium": (ZIRCONIUM | injected("20240226100000"), after(4 * 86400 + 3600, 282_276)),
+}
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian], ids=["explicit", "implicit"]
+)
+@pytest.mark.parametrize("case", CASES)
+def test_pet_becomes_body_weight_suv(case, syntax, tmp_path):
+    attributes, factor = CASES[case]
+    write_series(tmp_path, VALUES, syntax=syntax, RescaleSlope=0.01, **attributes)
+    assert read_image(tmp_path).unit == "SUV"
+    assert_measures(rows(tmp_path, MASK)[0], (VALUES * 0.01 * factor)[MASK])
+
+
+@pytest.mark.parametrize(("kind", "ratio"), [("SUVlbm", 9270 / (6680 + 216 * BMI)), ("SUVbsa", BSA / 7)])
+@pytest.mark.parametrize("case", ["Bq/ml", "LBM", "Janmahasatian", "surface area"])
+def test_lean_mass_and_surface_area_suv_on_request(kind, ratio, case, tmp_path):
+    write_series(tmp_path, VALUES, **CASES[case][0])
+    image = read_image(tmp_path, suv=kind)
+    assert image.unit == kind
+    np.testing.assert_allclose(image.array, VALUES * CASES[case][1] * ratio, rtol=1e-6)
+
+
+def test_the_derivation_names_the_tags(tmp_path):
+    write_series(tmp_path, VALUES)
+    derivation = read_image(tmp_path).provenance["suv"]
+    assert derivation["weight"] == {"value": 70, "unit": "kg", "source": "PatientWeight (0010,1030)"}
+    assert derivation["scan_time"] == {"value": "11:00:00", "source": "SeriesTime (0008,0031)"}
+    assert (derivation["uptake_minutes"], derivation["factor_max"]) == (60, pytest.approx(after(3600)))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "tag", "name", "value"),
+    [
+        *[({"PatientWeight": bad}, "0010,1030", "weight", 70) for bad in (None, "", 0, -70)],
+        *[({"RadionuclideTotalDose": bad}, "0018,1074", "dose", 350) for bad in (None, 0)],
+        *[({"RadionuclideHalfLife": bad}, "0018,1075", "half_life", HALF_LIFE) for bad in (None, 0)],
+        *[({"RadiopharmaceuticalStartTime": bad}, "0018,1072", "injection_time", "10:00") for bad in (None, "000000")],
+        ({"RadiopharmaceuticalStartTime": "130000"}, "0018,1072", "injection_time", "2024-03-01 10:00:00"),
+        ({"AcquisitionTime": None, "SeriesTime": None}, "0008,0032", "scan_time", "11:00"),
+        ({"SeriesTime": "120000", "FrameReferenceTime": None}, "0054,1300", "scan_time", "11:00"),
+        ({"SeriesTime": "120000", "ActualFrameDuration": 0}, "0018,1242", "scan_time", "11:00"),
+        ({"DecayCorrection": None}, "0054,1102", "scan_time", "11:00"),
+        ({"CorrectedImage": ["DECY", "NORM"]}, "0028,0051", "attenuation_corrected", True),
+    ],
+)
+def test_what_is_missing_is_named_and_can_be_supplied(attributes, tag, name, value, tmp_path):
+    write_series(tmp_path, VALUES, **attributes)
+    with refusal(tag, f"--{name.replace('_', '-')}"):
+        rows(tmp_path, MASK)
+    image = read_image(tmp_path, options=ReadOptions(**{name: value}))
+    np.testing.assert_allclose(image.array, VALUES * after(3600), rtol=1e-6)
+    assert (image.provenance["suv"][name]["source"], image.notes) == ("user", ())
+
+
+@pytest.mark.parametrize(
+    ("attributes", "words"),
+    [
+        *[({"Units": units}, "0054,1001") for units in ("CNTS", "CPS", "PROPCNTS", "PROPCPS", "1CM", None)],
+        ({"RescaleIntercept": 5}, "0028,1052"),
+        ({"Units": "GML", "SUVType": "BSA"}, "0054,1006"),
+        ({"Units": "GML", "SUVType": "LBM", "PatientSex": ""}, "--sex"),
+        ({"Units": "CM2ML", "PatientSize": 0}, "--height"),
+        ({"PatientWeight": lambda k: 70 + k}, "0010,1030"),
+        ({"RadionuclideTotalDose": lambda k: 350 + k}, "0018,1074"),
+        ({"DecayCorrection": "NONE", "ActualFrameDuration": None}, "0018,1242"),
+        (ZIRCONIUM, "day of injection"),
+        (ZIRCONIUM | injected("20190707100000"), "day of injection"),
+        (ZIRCONIUM | injected("20250707100000"), "day of injection"),
+    ],
+)
+def test_what_cannot_be_converted_is_refused(attributes, words, tmp_path):
+    write_series(tmp_path, VALUES, **attributes)
+    with refusal(words):
+        rows(tmp_path, MASK)
+
+
+@pytest.mark.parametrize("given", [{"weight": 70_000}, {"dose": 3.5e8}, {"height": 1.75}, {"injection_time": "25:00"}])
+def test_a_value_in_another_unit_is_refused(given, tmp_path):
+    write_series(tmp_path, VALUES)
+    with refusal("must be in|not a time"):
+        rows(tmp_path, MASK, **given)
+
+
+def test_a_typed_date_that_does_not_fit_is_not_repaired(tmp_path):
+    write_series(tmp_path, VALUES)
+    with refusal("does not fit"):
+        rows(tmp_path, MASK, injection_time="2024-02-01 10:00")
+
+
+def test_suv_is_never_converted_twice(tmp_path):
+    files = write_series(tmp_path, VALUES, Units="GML")
+    image = read_image(tmp_path, options=ReadOptions(dose=100))
+    assert np.array_equal(image.array, VALUES) and "not used" in image.notes[0]
+    files = write_series(tmp_path, VALUES)
+    image = read_image(tmp_path)
+    np.testing.assert_allclose(with_headers(image, files).array, VALUES * SUV_PER_BQML, rtol=1e-6)
+
+
+def test_a_volume_loaded_elsewhere_is_converted_slice_by_slice_whatever_its_order(tmp_path):
+    attributes, factors = CASES["not corrected"]
+    files = write_series(tmp_path, VALUES, **attributes)
+    ours = read_image(tmp_path)
+    loaded = Image(VALUES[:, :, ::-1], ours.affine @ [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 2], [0, 0, 0, 1]])
+    image = with_headers(loaded, [files[1], files[0], files[2]]).canonical()
+    np.testing.assert_allclose(image.array, VALUES * factors, rtol=1e-6)
+    assert (image.unit, image.provenance["suv"]) == ("SUV", ours.provenance["suv"])
+    with refusal("do not lie where"):
+        with_headers(loaded, files[:2])
