@@ -13,14 +13,14 @@ from .grid import Grid
 def count_pairs(grid: Grid, merged: bool) -> list[tuple[np.ndarray, np.ndarray]]:
     """Per direction that has any, the pairs of ranks i ≤ j that occur, as ``i * (count + 1) + j``, and how often."""
     side = grid.count + 1
-    centre = grid.flat.take(grid.layout.positions)
     counts = []
     for offset in grid.layout.directions:
-        other = grid.flat[offset * grid.layout.distance :].take(grid.layout.positions)
-        codes = np.multiply(np.minimum(centre, other), side, dtype=np.min_scalar_type(side**2))
-        codes += np.maximum(centre, other)
-        table = np.bincount(codes)
-        cells = np.flatnonzero(table[side:] > 0) + side
+        ranks, lengths = grid.runs(offset * grid.layout.distance)  # unequal pairs lie between runs, equal ones within
+        codes = np.multiply(np.minimum(ranks[1:], ranks[:-1]), side, dtype=np.min_scalar_type(side**2))
+        codes += np.maximum(ranks[1:], ranks[:-1])
+        table = np.bincount(codes, minlength=side**2)
+        table[side + 1 :: side + 1] = np.arange(len(lengths)) @ lengths
+        cells = (table[side:] > 0).nonzero()[0] + side
         counts.append((cells, table[cells]))
     if merged:
         table = np.bincount(*map(np.concatenate, zip(*counts, strict=True)))

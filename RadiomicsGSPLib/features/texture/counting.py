@@ -12,20 +12,11 @@ def runs(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
     offsets = grid.layout.directions
     if settings.convention == "pyradiomics" and any(grid.layout.crossed):
         offsets = [offset for offset, crossed in zip(offsets, grid.layout.crossed, strict=True) if crossed]
-    # In rows of ``offset`` voxels the lines become columns. Voxels keep their rank if their run goes on.
-    span = grid.layout.mask.size + max(offsets)
-    linked = np.zeros((len(offsets), span), grid.flat.dtype)
-    for row, offset in zip(linked, offsets, strict=True):
-        size = -(-grid.layout.mask.size // offset) * offset
-        here = grid.flat[:size]
-        row[:size].reshape(offset, -1).T[...] = (here * (here == grid.flat[offset : offset + size])).reshape(-1, offset)
-    going = linked.ravel() != 0
-    starts, stops = (np.flatnonzero(going[1:] != going[:-1]) + 1).reshape(-1, 2).T
-    longer = stops - starts
-    sizes = np.arange(1, longer.max(initial=0) + 2)
-    codes = (starts // span * grid.count + linked.ravel().take(starts) - 1) * len(sizes) + longer
-    counts = np.bincount(codes, minlength=len(offsets) * grid.count * len(sizes)).reshape(len(offsets), grid.count, -1)
-    counts[:, :, 0] = grid.histogram - counts @ sizes
+    tables = [grid.runs(offset)[1] for offset in offsets]
+    sizes = np.arange(1, max(map(len, tables)) + 1)
+    counts = np.zeros((len(tables), grid.count, len(sizes)))
+    for matrix, table in zip(counts, tables, strict=True):
+        matrix[:, : len(table)] = table.T
     if merged:
         return SizeMatrices(counts.sum(axis=0)[None], grid.levels.occupied, sizes, grid.ranks.size * len(offsets))
     return SizeMatrices(counts, grid.levels.occupied, sizes, grid.ranks.size)

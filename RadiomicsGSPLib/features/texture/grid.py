@@ -1,6 +1,6 @@
 """Grey levels in one flat, zero-padded array, in which every neighbour lies at a constant offset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -22,6 +22,7 @@ class Layout:
     members: np.ndarray | slice
     """Which of the lesion's voxels those are."""
     distance: int
+    _lines: dict[int, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def strides(self) -> list[int]:
@@ -75,17 +76,33 @@ class Layout:
             core = eroded
         return depths.take(self.positions).astype(np.intp)
 
+    def lines(self, offset: int) -> np.ndarray:
+        """Flat indices that walk each unbroken line of voxels ``offset`` apart, and one step on to the outside."""
+        if offset not in self._lines:
+            outside = ~self._inside
+            turns = np.flatnonzero(outside[offset:] != outside[:-offset]) + offset
+            starts, stops = turns[np.argsort(turns % offset * len(outside) + turns)].reshape(-1, 2).T
+            lengths = (stops - starts) // offset + 1
+            ends = np.cumsum(lengths)
+            walk = np.repeat(starts - (ends - lengths) * offset, lengths)
+            walk += np.arange(0, ends[-1] * offset, offset)
+            self._lines[offset] = walk
+        return self._lines[offset]
+
+    @cached_property
+    def _inside(self) -> np.ndarray:
+        return self.spread(True, bool)
+
     @cached_property
     def crossed(self) -> list[bool]:
         """For each direction, whether some line along it meets two voxels."""
-        flat = self.spread(True, bool)
 
         def meets_two(step: tuple[int, ...]) -> bool:
             points = np.transpose(np.unravel_index(self.positions, self.mask.shape))
             return len(np.unique(points - np.outer(points[:, step.index(1)], step), axis=0)) < len(points)
 
         pairs = zip(self.directions, self.steps(1), strict=True)
-        return [bool((flat[offset:] & flat[:-offset]).any()) or meets_two(step) for offset, step in pairs]
+        return [len(self.lines(offset)) < 2 * len(self.positions) or meets_two(step) for offset, step in pairs]
 
 
 def _layouts(lesion: Lesion, scope: str) -> list[Layout]:
@@ -112,6 +129,24 @@ class Grid:
         self.ranks = levels.ranks[layout.members]
         self.count = len(levels.occupied)
         self.flat = layout.spread(self.ranks, np.min_scalar_type(self.count))
+        self._runs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def runs(self, offset: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ranks of the runs along a direction, in turn, with 0 after each line; and their counts [length, rank]."""
+        if offset not in self._runs:
+            walked = self.flat.take(self.layout.lines(offset), mode="wrap")
+            last = np.ones(len(walked), bool)
+            np.not_equal(walked[1:], walked[:-1], out=last[:-1])
+            ends = last.nonzero()[0]
+            ranks, side = walked.take(ends, mode="wrap"), self.count + 1
+            codes = np.empty_like(ends)
+            codes[0] = ends[0] + 1
+            np.subtract(ends[1:], ends[:-1], out=codes[1:])
+            codes *= side
+            codes += ranks
+            counts = np.bincount(codes, minlength=(codes.max() // side + 1) * side)
+            self._runs[offset] = ranks, counts.reshape(-1, side)[1:, 1:]
+        return self._runs[offset]
 
     @cached_property
     def histogram(self) -> np.ndarray:
