@@ -83,13 +83,13 @@ def name_rows(axes: Axes, names: Sequence[object], **options: Any) -> None:
     axes.grid(axis="x")
 
 
-def strips(axes: Axes, groups: dict[str, np.ndarray], shade: str = COLOURS[0]) -> None:
+def strips(axes: Axes, groups: dict[str, np.ndarray]) -> None:
     """Each group's values as dots, under a box from quartile to quartile with its median."""
-    jitter = np.random.default_rng(0)
+    jitter, crowded = np.random.default_rng(0), sum(map(len, groups.values())) > 500
     for row, values in enumerate(groups.values()):
         if len(values := values[np.isfinite(values)]):
-            heights, crowded = row + jitter.uniform(-0.24, 0.24, len(values)), len(values) > 150
-            axes.plot(values, heights, "o", ms=2 if crowded else 3, mew=0, color=shade, alpha=0.3 if crowded else 0.55)
+            heights = row + jitter.uniform(-0.24, 0.24, len(values))
+            axes.plot(values, heights, "o", ms=2.2 if crowded else 3, mew=0, color=COLOURS[0], alpha=0.5)
             low, median, high = np.percentile(values, [25, 50, 75])
             axes.barh(row, high - low, 0.62, low, fill=False, lw=0.6, zorder=3)[0].sticky_edges.x.clear()
             axes.vlines(median, row - 0.31, row + 0.31, color="black", lw=1.4, zorder=3)

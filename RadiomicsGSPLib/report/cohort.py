@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from ..core.text import listing
 from ..core.version import __version__
 from ..study.result import Study
 from .page import Grid, Page, Section
@@ -22,6 +23,8 @@ def study_page(
     lesions = study.lesions
     subtitle = f"{lesions.table.path.name} · {cohort_size(study)} · {counted(len(lesions.names), 'feature')}"
     extraction = extraction_from_provenance(lesions.table.provenance, lesions.distinct("settings_hash"))
+    if (used := lesions.distinct("method")) and used[0] not in study.options.get("levels", ()):
+        extraction += f" The segmentation method was {listing(used)}."
     paragraph = " ".join([extraction, *methods, f"The analysis used RadiomicsGSP {__version__}."])
     return Page(title, subtitle, list(findings), study.notes, sections, paragraph)
 

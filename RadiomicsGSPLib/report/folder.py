@@ -1,6 +1,7 @@
 """A study's output folder."""
 
 import json
+import os
 import warnings
 from importlib import import_module
 from importlib.metadata import version
@@ -21,8 +22,10 @@ RECORD = "study.json"
 
 def earlier_files(folder: Path, command: str) -> list[Path]:
     """What an earlier run left in the folder. One that holds another study is refused; call this before long work."""
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"Cannot write to {folder}: a file is in the way. Give a folder.")
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        cause = "it is read-only" if existing.is_dir() else "a file is in the way"
+        raise InputError(f"Cannot write to {folder}: {cause}. Give another folder.")
     if not (folder / RECORD).is_file():
         return []
     try:

@@ -56,7 +56,7 @@ def write_lesion_report(path: str | Path, image: Image, regions: Sequence[Region
 
 def _parts(image: Image, regions: Sequence[Region], result: Result) -> dict[str, Region]:
     """The voxels behind each row, by the name that ``extract`` gave them."""
-    parts = {}
+    parts: dict[str, Region] = {}
     for region in read_regions(regions, image):
         with suppress(RadiomicsError):  # an empty or misplaced segment has a failed row
             aligned = align(region, image, ignore_frame_of_reference=True)

@@ -64,17 +64,18 @@ def _leaders(study: Study, by: str, **fixed: str) -> list[Key]:
 def _findings(study: Study, best: Key) -> Iterator[str]:
     options, performance = study.options, study["performance"]
     top = rows_of(performance, best).iloc[0]
-    chance = "That is better than chance." if top["auc_low"] > 0.5 else "That is not clearly better than chance."
+    chosen = study["optimism"].iloc[0] if "optimism" in study.tables else None
+    clear = (top["auc_low"] if chosen is None else chosen["low"]) > 0.5
+    chance = f" That is {'' if clear else 'not clearly '}better than chance."
     yield (
         f"The best radiomic model, {_name(best)}, tells {options['outcome']} '{options['classes'][1]}' (positive, "
         f"{counted(options['positives'], 'lesion')}) from '{options['classes'][0]}' with a cross-validated AUC of "
-        f"{_figure(top)}. {chance}"
+        f"{_figure(top)}.{chance * (chosen is None)}"
     )
-    if "optimism" in study.tables:
-        count, _, corrected = study["optimism"].iloc[0]
+    if chosen is not None:
         yield (
-            f"It is the best of {count:.0f} models, so that figure and its interval are optimistic. Allowing for the "
-            f"choice, expect an AUC of about {number(min(corrected, top['auc']))}."
+            f"It is the best of {chosen['models']:.0f} models, so that figure and its lead over others are optimistic. "
+            f"Allowing for the choice, expect {with_interval(*chosen[['corrected_auc', 'low', 'high']])}.{chance}"
         )
     yield from _baseline_findings(study, best)
     for by, fixed, what in (("feature_set", {"method": best.method}, "feature set"), ("method", {}, options["by"])):
@@ -84,9 +85,9 @@ def _findings(study: Study, best: Key) -> Iterator[str]:
     used = rows_of(study["selection"].assign(classifier=best.classifier), best)["frequency"].sum()
     if options["events"] < max(_FEWEST_EVENTS, _EVENTS_PER_FEATURE * used):
         yield (
-            f"Events are too few for firm conclusions: the rarer class has {options['events']} patients, and the best "
-            f"model uses {used:.1f} features on average. It takes at least {_EVENTS_PER_FEATURE} events for each "
-            f"feature, and {_FEWEST_EVENTS} in all."
+            f"Events are too few for firm conclusions (under {_FEWEST_EVENTS}, or under {_EVENTS_PER_FEATURE} for each "
+            f"feature): the rarer class has {options['events']} patients, and the best model uses {used:.1f} features "
+            "on average."
         )
 
 

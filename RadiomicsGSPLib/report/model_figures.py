@@ -35,7 +35,7 @@ def aucs(performance: pd.DataFrame) -> Figure:
 
 
 def curves(roc: pd.DataFrame, calibration: pd.DataFrame, keys: list[Key], best: Key) -> Figure:
-    figure, (left, right) = panels(2, 3.9)
+    figure, (left, right) = panels(2, 4.0)
     shades, lines = _shades([key.feature_set for key in keys]), []
     for key, marker in zip(keys, _MARKERS, strict=False):
         curve, bins, shade = rows_of(roc, key), rows_of(calibration, key), shades[key.feature_set]
@@ -50,7 +50,7 @@ def curves(roc: pd.DataFrame, calibration: pd.DataFrame, keys: list[Key], best: 
     right.set(title="Calibration", xlabel="Predicted probability", ylabel="Observed share of positives")
     for axes in (left, right):
         axes.plot([0, 1], [0, 1], color="black", lw=0.5, ls=":")
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     names = [label(f"{key.feature_set} · {key.classifier}") for key in keys]
     figure.legend(lines, names, loc="outside lower center", ncols=3)
     return figure

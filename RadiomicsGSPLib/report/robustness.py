@@ -53,7 +53,9 @@ def _findings(study: Study) -> Iterator[str]:
         affected = tested["q"] < 0.05
         yield (
             f"{share(affected.sum(), len(tested))} features differ between the values of {study.options['site']} "
-            f"(q < 0.05).{_by_set(tested, affected)} Different patients as well as different scanners can cause that."
+            f"(q < 0.05).{_by_set(tested, affected)}"
+            + " Different patients as well as different scanners can cause that."
+            * bool(affected.any())
         )
     if "volume" in study.tables:
         tested = study["volume"].dropna(subset="spearman")
@@ -83,7 +85,7 @@ def _agreement_findings(study: Study) -> Iterator[str]:
                 f"{low['group']} ({number(low['mean_icc'])})."
             )
     if "jaccard" in study.tables:
-        overlaps = (f"{number(row.mean)} for {row.level}" for row in study["jaccard"].itertuples())
+        overlaps = (f"{number(row.mean)} for {options['by']} {row.level}" for row in study["jaccard"].itertuples())
         yield f"The mean Jaccard index with the given mask is {listing(overlaps)}."
     if (patients := len(set(study.lesions.patients))) < 30:
         yield f"With only {counted(patients, 'patient')} the ICCs are uncertain: go by their intervals."
@@ -137,7 +139,8 @@ def _changes(study: Study, gallery: Gallery) -> Iterator[Picture]:
         caption = f"Absolute percentage difference from {reference}, as the median over lesions and repeats. {_DOTS}"
         yield gallery.add("differences", figures.percent_differences(study["icc"]), caption)
     if "jaccard" in study.tables:
-        yield gallery.add("jaccard", figures.jaccard(study["jaccard"]), "Overlap: median, quartiles and range.")
+        figure = figures.jaccard(study["jaccard"], study.options["by"])
+        yield gallery.add("jaccard", figure, "Overlap: median, quartiles and range.")
 
 
 def _methods(study: Study) -> Iterator[str]:

@@ -58,6 +58,8 @@ def class_shares(summary: pd.DataFrame) -> Figure:
         axes.barh(range(len(summary)), shares, 0.72, left, color=_CLASS_COLOURS[name], label=name)
         left += shares.to_numpy()
     name_rows(axes, [f"{group} ({count})" for group, count in zip(summary["group"], summary["features"], strict=True)])
+    for row in np.flatnonzero(summary["grouping"] != summary["grouping"].shift())[1:]:
+        axes.axhline(row - 0.5, color="black", lw=0.8)
     axes.set(xlim=(0, 100), xlabel="Share of features (%)")
     figure.legend(loc="outside upper right", ncols=5)
     return figure
@@ -72,13 +74,13 @@ def percent_differences(icc: pd.DataFrame) -> Figure:
     return figure
 
 
-def jaccard(table: pd.DataFrame) -> Figure:
+def jaccard(table: pd.DataFrame, by: str) -> Figure:
     figure, (axes,) = panels(1, _height(len(table)))
     rows = range(len(table))
     axes.hlines(rows, table["min"], table["max"], color=GREY, lw=0.8)
     axes.barh(rows, table["q3"] - table["q1"], 0.6, table["q1"], color=_CLASS_COLOURS["good"], zorder=3)
     axes.plot(table["median"], rows, "|", color="black", ms=10, mew=1.4, zorder=4)
-    name_rows(axes, list(table["level"]))
+    name_rows(axes, [f"{by} {level}" for level in table["level"]])
     axes.set(xlim=(0, 1.02), xlabel="Jaccard index with the given mask")
     return figure
 

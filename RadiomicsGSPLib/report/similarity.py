@@ -44,17 +44,13 @@ def _unrelated(target: str, ranking: pd.DataFrame) -> pd.DataFrame:
 def _findings(study: Study) -> Iterator[str]:
     for target, ranking in _rankings(study):
         part = _unrelated(target, ranking)
-        outside = ", outside its own family," * (len(part) < len(ranking))
         first, strongest, count = part.iloc[0], part.loc[part["pearson"].abs().idxmax()], part["redundant"].sum()
-        verdict = (
-            f"It is largely redundant: |r| is above {REDUNDANT} for {counted(count, 'feature')}"
-            if count
-            else f"No feature makes it redundant (|r| > {REDUNDANT})"
-        )
-        other = f"; the strongest is {strongest['feature']} (r = {number(strongest['pearson'])})"
+        nearest, other = (f"{row['feature']} (r = {number(row['pearson'])})" for row in (first, strongest))
+        outside = " outside its own family" * (len(part) < len(ranking))
         yield (
-            f"{target} is{outside} most like {first['feature']} (r = {number(first['pearson'])}). "
-            f"{verdict}{other * (strongest['feature'] != first['feature'])}."
+            f"{target} is {'largely' if count else 'not'} redundant: |r| is above {REDUNDANT} for "
+            f"{counted(count, 'feature') if count else 'no feature'}{outside}. The consensus ranks {nearest} first"
+            f"{f', though {other} correlates more strongly' * (other != nearest)}."
         )
     if (hidden := len(study.options["targets"]) - _TARGETS_SHOWN) > 0:
         yield f"The rankings of {counted(hidden, 'more target')} are in similarity.csv."

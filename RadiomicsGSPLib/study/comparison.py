@@ -90,5 +90,7 @@ def _optimism(models: dict[Key, tuple[np.ndarray, np.ndarray]], best_auc: float,
         return pd.DataFrame()
     winners = np.nan_to_num([drawn for _, drawn in models.values()]).argmax(axis=0)
     left_out = np.array([scorer.draws(scorer.metrics, p, left_out=True)[:, 0] for p, _ in models.values()])
-    corrected = np.nanmean(left_out[winners, np.arange(len(winners))])
-    return pd.DataFrame([{"models": len(models), "best_auc": best_auc, "corrected_auc": corrected}])
+    corrected = left_out[winners, np.arange(len(winners))]
+    low, high = interval(corrected)[:, 0]
+    figures = {"best_auc": best_auc, "corrected_auc": min(np.nanmean(corrected), best_auc), "low": low, "high": high}
+    return pd.DataFrame([{"models": len(models), **figures}])

@@ -20,7 +20,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ..core.errors import InputError
 from .agreement import varies
 from .combat import ComBat
 from .folds import Splits, inner_splits
@@ -99,8 +98,6 @@ def _fit_classifier(name: str, X: np.ndarray, y: np.ndarray, inner: Splits, seed
 
 def _fit_preparation(sample: Sample, recipe: Recipe) -> tuple[Pipeline, np.ndarray]:
     """The fitted steps before the classifier, and the training rows as they come out."""
-    if not varies(sample.values).any():
-        raise InputError("In one training fold no feature of a set varies. Leave that set out with --feature-set.")
     steps = [
         ("impute", SimpleImputer(strategy="median", keep_empty_features=True)),
         ("redundancy", RedundancyFilter(recipe.redundancy)),
@@ -136,6 +133,8 @@ def learn(sample: Sample, recipe: Recipe) -> tuple[Pipeline, list[Any]]:
 
 def run_fold(sample: Sample, train: np.ndarray, test: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     """The test rows' probabilities, indexed [classifier, row], and the features that were selected."""
+    if not varies(sample.values[train]).any():  # as when a family is empty in nearly all lesions
+        return np.full((len(recipe.classifiers), len(test)), sample.y[train].mean()), np.empty(0, int)
     preparation, classifiers = learn(sample.take(train), recipe)
     held_out = sample.take(test)
     X = preparation.transform(with_sites(held_out.values, held_out.sites))

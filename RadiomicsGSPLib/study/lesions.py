@@ -17,7 +17,10 @@ from .naming import feature_columns
 Source: TypeAlias = str | Path | pd.DataFrame
 VARIANTS = ("perturbation", "method", "reader")
 """Columns under which one lesion is measured more than once."""
-_BOOKKEEPING = {*VARIANTS, "patient", "segment", "status", "notes", "settings_hash", "jaccard", "site", "image", "mask"}
+_BOOKKEEPING = {
+    *(*VARIANTS, "patient", "image", "mask", "segment", "status", "notes"),
+    *("settings_hash", "jaccard", "site", "scanner", "unit"),
+}
 
 
 class Selection(TypedDict, total=False):
@@ -60,6 +63,13 @@ class Lesions:
     def distinct(self, column: str) -> list[str]:
         """The values of a column that the table may lack."""
         return list(dict.fromkeys(self.texts(column))) if self.table.find(column) else []
+
+    @property
+    def site_column(self) -> str | None:
+        """``site``, or else the ``scanner`` that a batch reads from DICOM, if it tells any rows apart."""
+        return next(
+            (self.table.find(name) for name in ("site", "scanner") if len({"", *self.distinct(name)}) > 2), None
+        )
 
     def take(self, chosen: np.ndarray) -> Self:
         return replace(self, rows=self.rows[chosen], values=self.values[chosen], patients=self.patients[chosen])
@@ -159,6 +169,10 @@ def _patients(table: Table, column: str | None, independent: bool) -> np.ndarray
 
 
 def _refuse_mixed_settings(lesions: Lesions) -> None:
+    if lesions.table.find("settings_hash") and len(units := set(lesions.distinct("unit")) - {""}) > 1:
+        raise lesions.refusal(
+            f"its images are in different units: {listing(sorted(units))}. Keep one with --where unit={min(units)}."
+        )
     if len(hashes := lesions.distinct("settings_hash")) > 1:
         texts = lesions.texts("settings_hash")
         groups = "; ".join(f"'{one}' on {lesions.lines(texts == one)}" for one in hashes[:4])

@@ -143,9 +143,9 @@ def _labelled_lesions(lesions: Lesions, outcome: str, by: str | None) -> tuple[L
 
 
 def _note_confounding(lesions: Lesions, outcome: str, sample: Sample, rows: np.ndarray) -> Lesions:
-    if lesions.table.find("site") in (None, lesions.table.find(outcome)):
+    if (site := lesions.site_column) in (None, lesions.table.find(outcome)):
         return lesions
-    patients = pd.DataFrame({"site": lesions.texts("site")[rows], "y": sample.y}).groupby(sample.patients).max()
+    patients = pd.DataFrame({"site": lesions.texts(str(site))[rows], "y": sample.y}).groupby(sample.patients).max()
     if chi2_contingency(pd.crosstab(patients["site"], patients["y"])).pvalue >= 0.05:
         return lesions
     return lesions.noting(f"'{outcome}' differs between sites, so a model may have learnt the scanner. See --combat.")

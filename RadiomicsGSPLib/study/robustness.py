@@ -21,12 +21,13 @@ def robustness(
 ) -> Study:
     """Agreement of each feature across the values of ``by``, and its dependence on ``site`` and on volume.
 
-    By default ``by`` is the first of perturbation, method and reader that repeats lesions, and ``site`` is the column
-    of that name. Tables: ``icc``, ``summary``, ``tests``, ``differences``, ``jaccard``, ``scanner``, ``volume``.
+    By default ``by`` is the first of perturbation, method and reader that repeats lesions, and ``site`` is site or
+    scanner. Tables: ``icc``, ``summary``, ``tests``, ``differences``, ``jaccard``, ``scanner``, ``volume``.
     """
     opened = open_table(table)
-    site = site or (opened.find("site") if (by or "").casefold() != "site" else None)
     lesions = read_lesions(opened, (by, site), **selection)
+    if not site and lesions.site_column != opened.find(by or ""):
+        site = lesions.site_column
     by = by or next((name for name in VARIANTS if is_repeated_by(lesions, name)), None)
     if not by and not site:
         raise lesions.refusal(
@@ -78,7 +79,8 @@ def _agreement(lesions: Lesions, levels: dict[str, np.ndarray], features: pd.Dat
         "differences": pd.DataFrame(_lesion_differences(lesions, levels, percent, table)),
     }
     if lesions.table.find("jaccard"):
-        overlap = pd.DataFrame(lesions.numbers("jaccard")[rows], columns=list(levels)).dropna(axis=1, how="all")
+        overlap = pd.DataFrame(lesions.numbers("jaccard")[rows], columns=list(levels))
+        overlap = overlap.loc[:, overlap.min() < 1]  # without the given mask itself
         if overlap.size:
             summary = overlap.describe().T.set_axis(
                 ["lesions", "mean", "sd", "min", "q1", "median", "q3", "max"], axis=1

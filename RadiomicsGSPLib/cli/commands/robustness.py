@@ -10,7 +10,7 @@ from ..study import run_study, study_options
 @click.command("robustness", short_help="Find the features that survive other masks, readers or scanners.")
 @click.argument("table", type=PATH)
 @click.option("--by", metavar="COLUMN", help="Column of repeats. By default perturbation, method or reader.")
-@click.option("--site", metavar="COLUMN", help="Column of scanners or centres. By default 'site', if there is one.")
+@click.option("--site", metavar="COLUMN", help="Column of scanners or centres. By default site or scanner.")
 @study_options
 def command(table: Path, output: Path, **options: Any) -> None:
     """Measure each feature's agreement across repeats in TABLE, and its dependence on scanner and volume."""

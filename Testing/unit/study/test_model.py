@@ -75,7 +75,8 @@ def test_the_best_of_useless_models_is_corrected_downwards():
         "optimism"
     ]
     assert optimism["models"].item() == 6
-    assert optimism["corrected_auc"].item() < optimism["best_auc"].item()
+    assert optimism["corrected_auc"].item() < optimism["best_auc"].item() - 0.02
+    assert optimism["low"].item() < 0.5
 
 
 def test_perturbed_copies_failed_rows_and_row_order_change_nothing():
@@ -86,6 +87,13 @@ def test_perturbed_copies_failed_rows_and_row_order_change_nothing():
     pd.testing.assert_frame_equal(clean["performance"], result["performance"])
     assert "1 row was left out: extraction failed." in result.notes
     assert any(note.startswith("80 rows were left out: only perturbation '0'") for note in result.notes)
+
+
+def test_a_family_that_is_nearly_always_empty_does_not_stop_the_others():
+    table = cohort()
+    table.loc[2:, NAMES[-2:]] = np.nan
+    aucs = model(table, "y", **QUICK)["performance"].set_index("feature_set")["auc"]
+    assert aucs["classical"] > 0.85 and aucs["fractal"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_workers_give_the_same_results(monkeypatch):

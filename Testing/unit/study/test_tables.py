@@ -34,8 +34,20 @@ def test_spreadsheet_forms_give_the_same_result(tmp_path):
         (TABLE.drop(columns=NAMES), "--features"),
         (TABLE.assign(status="failed"), "no row is left"),
         (TABLE[:0], "no rows"),
+        (TABLE.assign(unit=["SUV", "Bq/ml"] * 12), "different units"),
     ],
-    ids=["settings", "row twice", "renamed copy", "text", "no patient", "gap", "no features", "all failed", "empty"],
+    ids=[
+        "settings",
+        "row twice",
+        "renamed copy",
+        "text",
+        "no patient",
+        "gap",
+        "no features",
+        "all failed",
+        "empty",
+        "units",
+    ],
 )
 def test_unsafe_tables_are_refused_with_their_rows(study, table, message):
     with pytest.raises(InputError, match=message):
