@@ -6,8 +6,10 @@ import tarfile
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from conformance.test_ibsi1 import failures
 from support.dicom import dense
 
+from RadiomicsGSPLib import extract
 from RadiomicsGSPLib.io.reading import read_case, read_image, read_regions
 
 DROS = "0_0 1_0 2_0 2_1 2_2 2_3 2_4 2_5 3_0 3_1 3_2 3_3 3_4 4_0 4_1 4_2 5_0".split()  # noqa: SIM905
@@ -71,6 +73,12 @@ def test_each_sarcoma_rtstruct_gives_its_nifti_mask_exactly(scan, reference_data
 def test_the_ibsi_rtstruct_gives_its_nifti_mask_exactly(reference_data):
     folder = reference_data("ibsi1") / "ct_phantom"
     assert_same_as_nifti(folder / "dicom", folder / "phantom.nii.gz", folder / "mask.nii.gz")
+
+
+def test_ibsi_configuration_c_passes_from_dicom_and_rtstruct(reference_data):
+    folder = reference_data("ibsi1")
+    result = extract(folder / "ct_phantom/dicom", folder / "ct_phantom/dicom/mask/DCM_RS_00060.dcm", preset="ibsi-c")
+    assert failures(result, folder, "C") == {}
 
 
 def test_contours_drawn_on_ct_apply_to_the_pet(reference_data):

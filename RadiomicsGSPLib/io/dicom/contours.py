@@ -42,7 +42,7 @@ def fill_contours(
     levels = np.array([heights[group].mean() for group in groups])
     slabs, exact = _slabs(levels, normal, spacing, drawn_here)
     box = _box(np.concatenate(contours), np.ptp(slabs, axis=1).max() * np.abs(normal), spacing)
-    if np.prod(box_shape(box), dtype=float) > MAX_VOXELS or (box_shape(box) * spacing).max() > _LONGEST:
+    if np.prod(box_shape(box), dtype=float) > MAX_VOXELS or (spacing * box_shape(box)).max() > _LONGEST:
         raise InputError(f"Its contours spread past the limit of {_LONGEST:.0f} mm or {MAX_VOXELS:,} voxels.")
     mask = np.zeros(box_shape(box), bool, order="F")
     for plane, slab in zip(planes, slabs, strict=True):

@@ -14,11 +14,11 @@ from .header import Header, parsing
 
 PIXEL_KEYS = (
     *("SamplesPerPixel", "PhotometricInterpretation", "NumberOfFrames", "Rows", "Columns"),
-    *("BitsAllocated", "BitsStored", "PixelRepresentation"),
+    *("BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation"),
 )
 _PLAIN = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, None)
-# Hospital archives favour these, and pydicom needs further packages for them; SimpleITK's GDCM does not.
-_FOR_GDCM = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit, uid.JPEGLSLossless, uid.JPEGLSNearLossless)
+# Hospital archives favour these. SimpleITK's GDCM decodes them all, whereas pydicom needs further packages.
+_FOR_GDCM = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, uid.JPEG2000Lossless, uid.JPEG2000)
 
 
 def shape_of(header: Header) -> tuple[int, int, int]:
@@ -32,21 +32,31 @@ def stored_values(header: Header) -> np.ndarray:
     shape, bits, used = shape_of(header), header.integer("BitsAllocated"), header.integer("BitsStored")
     with parsing(header.path):
         check_size(shape[1:])
-        if header.integer("SamplesPerPixel") != 1 or header.text("PhotometricInterpretation") == "PALETTE COLOR":
-            raise InputError("Its pixels are colours (RGB). Give the original grey-value series.")
-        if bits not in (1, 8, 16, 32) or not 0 < used <= bits:
-            raise header.invalid("BitsStored" if bits in (1, 8, 16, 32) else "BitsAllocated")
+        _check_layout(header, bits, used)
+        dtype = np.dtype(f"<{'i' if header.integer('PixelRepresentation') else 'u'}{max(bits // 8, 1)}")
         if header.pixels is None:
             raise damaged("it has no pixel data")
         if header.dataset.file_meta.get("TransferSyntaxUID") in _PLAIN:
-            values = _plain(header, *header.pixels, shape, bits)
+            values = _plain(header, *header.pixels, shape, bits).view(dtype).reshape(shape[1:])
         else:
-            values = _decoded(header, shape)[header.index]
+            values = _decoded(header, shape)[header.index].astype(dtype, copy=False)
     return (values << (bits - used)) >> (bits - used) if used < bits else values  # spare bits may hold overlays
 
 
+def _check_layout(header: Header, bits: int, used: int) -> None:
+    palette = header.text("PhotometricInterpretation") == "PALETTE COLOR" and header.text("Modality") != "SEG"
+    if palette or header.integer("SamplesPerPixel") != 1:
+        raise InputError("Its pixels are colours (RGB). Give the original grey-value series.")
+    if bits not in (1, 8, 16, 32):
+        raise header.invalid("BitsAllocated")
+    if not 0 < used <= bits:
+        raise header.invalid("BitsStored")
+    if used < bits and header.number("HighBit") not in (None, used - 1):
+        raise header.invalid("HighBit")
+
+
 def _plain(header: Header, start: int, length: int, shape: tuple[int, int, int], bits: int) -> np.ndarray:
-    """Frames follow each other without padding, even at one bit a pixel."""
+    """The frame's bytes. Frames follow each other without padding, even at one bit a pixel."""
     needed, size = (math.prod(shape) * bits + 7) // 8, shape[1] * shape[2]
     present = min(length, header.path.stat().st_size - start)
     if not 0 <= present - needed < max(min(shape[1:]) * bits // 8, 2):  # a row to spare means a wrong size
@@ -54,11 +64,8 @@ def _plain(header: Header, start: int, length: int, shape: tuple[int, int, int],
     byte, bit = divmod(header.index * size * bits, 8)
     with header.path.open("rb") as file:
         file.seek(start + byte)
-        raw = file.read((bit + size * bits + 7) // 8)
-    if bits == 1:
-        return np.unpackbits(np.frombuffer(raw, np.uint8), bitorder="little")[bit : bit + size].reshape(shape[1:])
-    kind = "i" if header.integer("PixelRepresentation") else "u"
-    return np.frombuffer(raw, f"<{kind}{bits // 8}").reshape(shape[1:])
+        raw = np.frombuffer(file.read((bit + size * bits + 7) // 8), np.uint8)
+    return np.unpackbits(raw, bitorder="little")[bit : bit + size] if bits == 1 else raw
 
 
 def _decoded(header: Header, shape: tuple[int, int, int]) -> np.ndarray:
@@ -71,7 +78,7 @@ def _decoded(header: Header, shape: tuple[int, int, int]) -> np.ndarray:
 
 def _decompressed(dataset: pydicom.FileDataset) -> np.ndarray:
     syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in _FOR_GDCM:
+    if syntax in _FOR_GDCM and dataset.BitsAllocated > 1:
         return _by_gdcm(dataset)
     try:
         return dataset.pixel_array
@@ -89,7 +96,7 @@ def _by_gdcm(dataset: pydicom.FileDataset) -> np.ndarray:
     import SimpleITK as sitk
 
     bare = pydicom.Dataset()
-    for key in (*PIXEL_KEYS, "HighBit", "PixelData"):
+    for key in (*PIXEL_KEYS, "PixelData"):
         if key in dataset:
             bare.add(dataset[key])
     bare.PhotometricInterpretation = "MONOCHROME2"

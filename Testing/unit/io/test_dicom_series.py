@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -236,6 +237,13 @@ def test_compressed_pixels_are_read_and_rescaled_once(codec, tmp_path):
         compress(file, codec, tmp_path / "scratch.dcm")
     assert_measures(rows(tmp_path / "ct", values > 0)[0], values[values > 0] / 2 - 7)
     assert np.array_equal(read_image(tmp_path / "ct").array, values / 2 - 7)
+
+
+@pytest.mark.parametrize("variant", ["", "_RLE", "_jpeg_ls_lossless", "_jp2klossless", "_bigendian", "_implicit"])
+def test_pydicoms_sample_mr_is_the_same_in_each_encoding(variant, tmp_path):
+    samples = Path(pydicom.__file__).parent / "data" / "test_files"
+    shutil.copy(samples / f"MR_small{variant}.dcm", tmp_path)
+    assert np.array_equal(read_image(tmp_path).array[:, :, 0].T, pydicom.dcmread(samples / "MR_small.dcm").pixel_array)
 
 
 def test_a_compression_without_a_decoder_names_what_to_install(tmp_path):
