@@ -53,10 +53,15 @@ def box_shape(box: Box) -> tuple[int, ...]:
     return tuple(axis.stop - axis.start for axis in box)
 
 
+def _unit_axes(affine: np.ndarray) -> np.ndarray:
+    return affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+
+
 def reorient(array: np.ndarray, affine: np.ndarray, like: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """A flipped and permuted view whose axes run nearest to those of the affine ``like`` (LPS by default)."""
-    axes = affine[:3, :3] / spacing_of(affine)
-    cosines = axes if like is None else (like[:3, :3] / spacing_of(like)).T @ axes
+    cosines = _unit_axes(affine) if like is None else _unit_axes(like).T @ _unit_axes(affine)
+    if cosines.diagonal().min() > 0.9:
+        return array, affine.copy()
     # Grids at exactly 45° tie; the cosines themselves decide then, never the stored order.
     signs = np.sign(cosines)
     order = max(

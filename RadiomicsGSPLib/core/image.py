@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,14 +46,14 @@ class Image:
     def __post_init__(self) -> None:
         _check_grid(self.array, self.affine)
 
-    @property
+    @cached_property
     def spacing(self) -> np.ndarray:
         return spacing_of(self.affine)
 
     def canonical(self) -> Self:
         """The same image, as a view whose axes run nearest to left, posterior and superior."""
         array, affine = reorient(self.array, self.affine)
-        return replace(self, array=array, affine=affine)
+        return self if (affine == self.affine).all() else replace(self, array=array, affine=affine)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Region:
         if self.mask.dtype != bool:
             raise InputError(f"The mask of '{self.name}' is {self.mask.dtype}; a Region takes a boolean array.")
 
-    @property
+    @cached_property
     def spacing(self) -> np.ndarray:
         return spacing_of(self.affine)
 

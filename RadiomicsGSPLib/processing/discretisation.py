@@ -63,9 +63,11 @@ def discretise(values: np.ndarray, bins: Bins, pyradiomics: bool = False) -> Lev
         edges = np.quantile(values, np.arange(1, bins.quantiles) / bins.quantiles)
         numbers = np.searchsorted(edges, values).astype(float)
     lowest = numbers.min()
-    offsets = (numbers - lowest).astype(np.intp)
-    counts = np.bincount(offsets)
-    present = np.flatnonzero(counts)
-    occupied = present + (lowest + 1)
-    total = int(occupied[-1]) if bins.width or pyradiomics else bins.count or bins.quantiles or 0
-    return Levels(np.cumsum(counts > 0).take(offsets), occupied, counts[present], total)
+    numbers -= lowest - 1
+    ranks = numbers.astype(np.intp)
+    counts = np.bincount(ranks)
+    present = counts.nonzero()[0]
+    if len(present) < present[-1]:
+        ranks = np.cumsum(counts > 0).take(ranks)
+    total = int(present[-1] + lowest) if bins.width or pyradiomics else bins.count or bins.quantiles or 0
+    return Levels(ranks, present + lowest, counts[present], total)

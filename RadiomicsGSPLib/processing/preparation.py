@@ -8,7 +8,7 @@ import numpy as np
 from ..core.geometry import Box, affine_of_box, bounding_box, box_shape, box_within, grow_box
 from ..core.image import Region
 from ..core.settings.bins import Bins
-from .filters import open_window, respond
+from .filters import open_window, respond, unfiltered
 from .filters.window import Response
 from .lesion import PEAK_RADIUS, Lesion, Patch
 from .plausibility import check_region
@@ -32,7 +32,8 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
     wide = grow_box(box, (PEAK_RADIUS / lattice.spacing).astype(int) * peaks, lattice.shape)
     window, missing = open_window(lattice, wide, list(wanted.values()))
     mask = _pasted(mask, box, wide)
-    inside = resegment(window.values[window.box], mask if missing is None else mask & ~missing, settings.resegmentation)
+    values = unfiltered(window, lattice)
+    inside = resegment(values, mask if missing is None else mask & ~missing, settings.resegmentation)
     mask = inside if settings.resegmentation.shape else mask
     tight = bounding_box(mask)
 
@@ -47,7 +48,7 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
         settings=settings,
         native=native,
         notes=notes,
-        **fields(window.values[window.box]),
+        **fields(values),
     )
     yield "original", original
     default_bins = settings.bins if settings.convention == "pyradiomics" else Bins(count=32)

@@ -16,10 +16,9 @@ class Scan:
     """One image in LPS axis order, shared by all of its lesions. A 2D image has its single slice last."""
 
     def __init__(self, image: Image, settings: Settings) -> None:
-        self.notes = []
-        if settings.convention == "pyradiomics" and (image.affine != image.canonical().affine).any():
-            self.notes.append("the file is not stored in LPS order, so PyRadiomics' own values for it would differ")
-        image = image.canonical()
+        stored, image = image, image.canonical()
+        differs = settings.convention == "pyradiomics" and image is not stored
+        self.notes = ["the file is not stored in LPS order, so PyRadiomics' own values for it would differ"] * differs
         if settings.dimensions == 2:
             across = 2 - image.array.shape[::-1].index(1)
             order = [*(axis for axis in range(3) if axis != across), across]

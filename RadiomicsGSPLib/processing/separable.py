@@ -37,10 +37,10 @@ def along(matrix: np.ndarray, values: np.ndarray, axis: int) -> np.ndarray:
     return (values.reshape(-1, values.shape[2]) @ matrix.T).reshape(*values.shape[:2], -1)
 
 
-def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
-    """Apply one (new size, old size) matrix to each axis."""
-    for axis, matrix in enumerate(matrices):
-        values = along(matrix, values, axis)
+def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray | None]) -> np.ndarray:
+    """Apply one (new size, old size) matrix to each axis; None leaves an axis alone."""
+    for axis, matrix in reversed(list(enumerate(matrices))):
+        values = values if matrix is None else along(matrix, values, axis)
     return values
 
 

@@ -46,9 +46,14 @@ def open_window(lattice: Lattice, box: Box, wanted: Sequence[Response]) -> tuple
     """Resample all that the responses need for a box; also gives the box's voxels that lack a value."""
     boxes = [box] + [needed(box, each.reach(lattice.spacing), lattice.shape, each.spec.boundary) for each in wanted]
     outer = tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in zip(*boxes, strict=True))
-    values, missing = lattice.values(outer)
+    core, bases, missing = lattice.factors(outer)
     inner = box_within(box, outer)
-    return Window(values, lattice.spacing, inner), None if missing is None else missing[inner]
+    return Window(core, lattice.spacing, inner, bases), None if missing is None else missing[inner]
+
+
+def unfiltered(window: Window, lattice: Lattice) -> np.ndarray:
+    values = window.convolve((), boundary="nearest")
+    return snap(values, window.magnitude) if (lattice.step != 1).any() else values
 
 
 def respond(window: Window, response: Response) -> np.ndarray:

@@ -39,8 +39,8 @@ def laws(spec: filters.Laws, dimensions: int, _: bool) -> Iterator[Response]:
 def _laws(window: Window, chains: list[Chain], spec: filters.Laws) -> np.ndarray:
     if not spec.energy_distance:
         return _pooled(window, chains, spec.boundary, spec.pooling)
-    wider = needed(window.box, [spec.energy_distance] * len(chains), window.values.shape, spec.boundary)
-    response = _pooled(Window(window.values, window.spacing, wider), chains, spec.boundary, spec.pooling)
+    wider = needed(window.box, [spec.energy_distance] * len(chains), window.shape, spec.boundary)
+    response = _pooled(window.around(wider), chains, spec.boundary, spec.pooling)
     absolute = Window(np.abs(response), window.spacing, box_within(window.box, wider))
     return moving_mean(absolute, spec.energy_distance, len(chains), spec.boundary)
 
@@ -83,11 +83,15 @@ def _require_axes(name: str, axes: int, dimensions: int) -> None:
 
 def _pooled(window: Window, chains: list[Chain], boundary: str, pooling: str) -> np.ndarray:
     if pooling == "none":
-        return window.convolve(chains, boundary)
-    turns = Counter(sorted(_rotations(chains)))  # sorted, so that neighbours share their leading axes
+        return window.convolve(chains, boundary=boundary)
+    turns = Counter(
+        sorted(_rotations(chains), key=lambda turn: turn[::-1])
+    )  # so that neighbours share their first steps
     if pooling == "max":
-        return reduce(np.maximum, (window.convolve(turned, boundary) for turned in turns))
-    return reduce(np.add, (window.convolve(turned, boundary) * (n / turns.total()) for turned, n in turns.items()))
+        return reduce(np.maximum, (window.convolve(turned, boundary=boundary) for turned in turns))
+    return reduce(
+        np.add, (window.convolve(turned, boundary=boundary) * (n / turns.total()) for turned, n in turns.items())
+    )
 
 
 def _rotations(chains: list[Chain]) -> Iterator[tuple[Chain, ...]]:

@@ -80,9 +80,9 @@ def with_riesz(response: Response, orders: tuple[int, ...], dimensions: int) -> 
         return scale * prod((axis / radius) ** order for axis, order in zip(axes, orders, strict=True))
 
     def apply(window: Window) -> np.ndarray:
-        spanned = (*(slice(0, size) for size in window.values.shape[:dimensions]), *window.box[dimensions:])
+        spanned = (*(slice(0, size) for size in window.shape[:dimensions]), *window.box[dimensions:])
         box = (*window.box[:dimensions], slice(0, box_shape(window.box)[2]))[:3]
-        filtered = Window(response.apply(Window(window.values, window.spacing, spanned)), window.spacing, box)
+        filtered = Window(response.apply(window.around(spanned)), window.spacing, box)
         return _multiply(filtered, partial(gain, spacing=window.spacing), dimensions, response.spec.boundary)
 
     name = f"{response.name}-riesz-{''.join(map(str, orders))}"
@@ -97,7 +97,7 @@ def _multiply(
 
     axes = range(dimensions)
     margins = [_MARGIN * (boundary != "periodic" and axis in axes) for axis in range(3)]
-    spanned = (*(slice(0, size) for size in window.values.shape[:dimensions]), *window.box[dimensions:])
+    spanned = (*(slice(0, size) for size in window.shape[:dimensions]), *window.box[dimensions:])
     spectrum = fft.fftn(window.padded(spanned, margins, boundary), axes=axes)
     spectrum *= np.atleast_3d(gain(spectrum.shape[:dimensions]))
     wanted = tuple(

@@ -10,6 +10,10 @@ from ...core.settings import filters
 from .fourier import with_riesz
 from .window import Kernel, Response, Window, always
 
+# Deriche's fit of a Gaussian and of its second derivative by two damped waves, with the constants that ITK uses.
+_DERICHE_POLES = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
+_DERICHE_AMPLITUDES = np.array([[1.3530 - 1.8151j, -0.3531 - 0.0902j], [-1.3563 - 5.2318j, 0.3446 + 2.2355j]])
+
 
 def mean(spec: filters.Mean, dimensions: int, _: bool) -> Iterator[Response]:
     apply = partial(moving_mean, half=spec.support // 2, dimensions=dimensions, boundary=spec.boundary)
@@ -18,7 +22,7 @@ def mean(spec: filters.Mean, dimensions: int, _: bool) -> Iterator[Response]:
 
 def moving_mean(window: Window, half: int, dimensions: int, boundary: str) -> np.ndarray:
     kernel = (1 / (2 * half + 1),) * (2 * half + 1)
-    return window.convolve([(kernel,)] * dimensions, boundary)
+    return window.convolve([(kernel,)] * dimensions, boundary=boundary)
 
 
 def log(spec: filters.LoG, dimensions: int, pyradiomics: bool) -> Iterator[Response]:
@@ -61,36 +65,25 @@ def _sampled_gaussian(sigma: float, cutoff: float, weight: float) -> tuple[Kerne
 
 @lru_cache(maxsize=256)
 def _recursive_gaussian(sigma: float) -> tuple[Kernel, Kernel]:
-    """ITK's responses to an impulse, the derivative times σ². At 14 σ they have fallen to 1e-8."""
-    import SimpleITK as sitk
-
-    half = int(14 * sigma) + 4
-    impulse = sitk.GetImageFromArray(np.eye(1, 2 * half + 1, half))
-    itk = sitk.RecursiveGaussianImageFilter()
-    itk.SetNumberOfThreads(1)
-    itk.SetSigma(sigma)
-    kernels = []
-    for order, scale in ((itk.ZeroOrder, 1), (itk.SecondOrder, sigma**2)):
-        itk.SetOrder(order)
-        kernel = sitk.GetArrayFromImage(itk.Execute(impulse))[0] * scale
-        kernel[[0, -1]] += ((order == itk.ZeroOrder) - kernel.sum()) / 2  # the tails, so that flat stays flat
-        kernels.append(tuple(kernel.tolist()))
-    return kernels[0], kernels[1]
+    """What ITK's recursive filters make of an impulse, the derivative times σ². At 18 σ it has fallen to 1e-10."""
+    half = int(18 * sigma) + 4
+    x = np.abs(np.arange(-half, half + 1)) / sigma
+    smooth, bent = (_DERICHE_AMPLITUDES @ np.exp(_DERICHE_POLES[:, None] * x)).real
+    smooth /= smooth.sum()
+    bent -= bent.sum() * smooth
+    return tuple(smooth.tolist()), tuple((bent * 2 / (bent @ x**2)).tolist())
 
 
 def _laplacian(window: Window, kernels: list[tuple[Kernel, Kernel]], boundary: str) -> np.ndarray:
     terms = [[(pair[axis == bent],) for axis, pair in enumerate(kernels)] for bent in range(len(kernels))]
-    total = window.convolve(terms[0], boundary)
-    for term in terms[1:]:
-        total += window.convolve(term, boundary)
-    return total
+    return window.convolve(*terms, boundary=boundary)
 
 
 def gradient(spec: filters.Gradient, dimensions: int, _: bool) -> Iterator[Response]:
     def apply(window: Window) -> np.ndarray:
         halves = 0.5 / (window.spacing if spec.per_mm else np.ones(3))
         slopes = (
-            window.convolve([*[()] * axis, ((halves[axis], 0, -halves[axis]),)], spec.boundary)
+            window.convolve([*[()] * axis, ((halves[axis], 0, -halves[axis]),)], boundary=spec.boundary)
             for axis in range(dimensions)
         )
         return np.sqrt(sum(slope**2 for slope in slopes))

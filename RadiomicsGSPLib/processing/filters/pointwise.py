@@ -17,6 +17,6 @@ TRANSFORMS: dict[type, Callable[[np.ndarray, float], np.ndarray]] = {
 
 def pointwise(spec: filters.Filter, dimensions: int, _: bool) -> Iterator[Response]:
     def apply(window: Window) -> np.ndarray:
-        return TRANSFORMS[type(spec)](window.values[window.box], window.magnitude or 1)
+        return TRANSFORMS[type(spec)](window.values[window.box], np.abs(window.values).max() or 1)
 
     yield Response("", spec, always(EVERYTHING, 3), apply)

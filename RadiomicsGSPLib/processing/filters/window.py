@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...core.geometry import Box, grow_box
 from ...core.settings.filters import Filter
-from ..separable import along, axis_matrix, fold
+from ..separable import along, along_axes, axis_matrix, fold
 
 Kernel = tuple[float, ...]
 """An odd number of taps, centred; convolved, not correlated."""
@@ -35,30 +36,61 @@ def needed(box: Box, reach: Sequence[int], shape: tuple[int, ...], boundary: str
 
 @dataclass
 class Window:
-    """Voxels whose every side is the image's edge or out of the filter's reach from ``box``."""
+    """Voxels whose every side is the image's edge or out of the filter's reach from ``box``.
 
-    values: np.ndarray
+    They are ``along_axes(core, bases)``, so that resampling and a separable filter make one matrix per axis.
+    """
+
+    core: np.ndarray
     spacing: np.ndarray
     box: Box
-    _partial: list[tuple[tuple[Chain, str], np.ndarray]] = field(default_factory=list, init=False)
+    bases: Sequence[np.ndarray | None] = (None, None, None)
+    _matrices: dict[tuple[int, Chain, str], np.ndarray] = field(default_factory=dict, init=False)
+    _latest: dict[int, tuple[Any, np.ndarray]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(n if basis is None else len(basis) for n, basis in zip(self.core.shape, self.bases, strict=True))
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return along_axes(self.core, self.bases)
 
     @cached_property
     def magnitude(self) -> float:
-        return float(max(self.values.max(), -self.values.min()))
+        return float(max(self.core.max(), -self.core.min()))
 
-    def convolve(self, chains: Sequence[Chain], boundary: str) -> np.ndarray:
-        """The response in ``box`` to one chain per axis. Leading axes that the last call shared are not redone."""
-        values = self.values
-        for axis, chain in enumerate([*chains, (), ()][:3]):
-            if axis < len(self._partial) and self._partial[axis][0] == (chain, boundary):
-                values = self._partial[axis][1]
-                continue
-            if chain:
-                values = along(_matrix(chain, self.box[axis], values.shape[axis], boundary), values, axis)
-            else:
-                values = values[(slice(None),) * axis + (self.box[axis],)].copy()
-            self._partial[axis:] = [((chain, boundary), values)] if axis < 2 else []
-        return values
+    def around(self, box: Box) -> "Window":
+        return Window(self.core, self.spacing, box, self.bases)
+
+    def convolve(self, *terms: Sequence[Chain], boundary: str) -> np.ndarray:
+        """The sum of the responses in ``box`` to some terms, each with one chain per axis."""
+        by_last: dict[Chain, np.ndarray] = {}
+        for term in terms:
+            x, y, z = [*term, (), (), ()][:3]
+            planes = self._along(1, y, boundary, self._along(2, z, boundary, self.core, z), (y, z))
+            by_last[x] = by_last[x] + planes if x in by_last else planes
+        if len(by_last) == 1:
+            return self._apply(0, x, boundary, by_last[x])
+        matrix = np.hstack([self._matrix(0, chain, boundary) for chain in by_last])
+        return along(matrix, np.concatenate(list(by_last.values())), 0)
+
+    def _along(self, axis: int, chain: Chain, boundary: str, values: np.ndarray, history: Any) -> np.ndarray:
+        """As ``_apply``, but not done again if the last call had the same history."""
+        if axis not in self._latest or self._latest[axis][0] != (history, boundary):
+            self._latest[axis] = (history, boundary), self._apply(axis, chain, boundary, values)
+        return self._latest[axis][1]
+
+    def _apply(self, axis: int, chain: Chain, boundary: str, values: np.ndarray) -> np.ndarray:
+        if chain or self.bases[axis] is not None:
+            return along(self._matrix(axis, chain, boundary), values, axis)
+        return values[(slice(None),) * axis + (self.box[axis],)].copy()
+
+    def _matrix(self, axis: int, chain: Chain, boundary: str) -> np.ndarray:
+        if (key := (axis, chain, boundary)) not in self._matrices:
+            matrix, basis = _matrix(chain or ((1.0,),), self.box[axis], self.shape[axis], boundary), self.bases[axis]
+            self._matrices[key] = matrix if basis is None else matrix @ basis
+        return self._matrices[key]
 
     def padded(self, box: Box, reach: Sequence[int], boundary: str) -> np.ndarray:
         """A box with a margin, filled beyond the image by the boundary rule."""
