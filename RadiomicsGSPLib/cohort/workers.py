@@ -146,8 +146,9 @@ def _on_dask(address: str, work: Work, tasks: Sequence[Any], jobs: int | None) -
                     result = None
                 yield running.pop(future), result
     except Exception as error:  # Dask raises many kinds for a lost connection, and whatever a worker's import does
+        reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         raise InputError(
-            f"The Dask scheduler at {address} failed: {error}. Check that it runs and that its workers have this "
+            f"The Dask scheduler at {address} failed ({reason}). Check that it runs and that its workers have this "
             "version of RadiomicsGSP, then run the same command again."
         ) from error
 

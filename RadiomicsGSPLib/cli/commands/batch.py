@@ -1,3 +1,4 @@
+import logging
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,8 @@ def command(manifest: Path, output: Path, **options: Any) -> None:
     MANIFEST is a CSV or XLSX file with the columns image and mask, whose paths are relative to it. It may have
     patient, segment (or Label) and method; other columns pass through to the table.
     """
+    if options["scheduler"]:  # Dask logs tracebacks for a lost connection, which is reported once, in plain words
+        logging.getLogger("distributed.client").disabled = logging.getLogger("distributed.utils").disabled = True
     previous = signal.signal(signal.SIGTERM, lambda *_: _stop(signal.SIGTERM))
     try:
         from ...cohort.batch import batch

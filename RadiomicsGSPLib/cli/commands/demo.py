@@ -10,7 +10,8 @@ from ...core.errors import InputError
 from ..options import PATH
 
 _RECORD, _FORMAT = ".demo.json", 1
-_NAMES = ("pet.nii.gz", "ct.nii.gz", "lesions.seg.nrrd", "features.csv", "features.csv.provenance.json", "cohort")
+_NAMES = ("pet.nii.gz", "ct.nii.gz", "lesions.seg.nrrd", "features.csv", "lesions.html")
+_OWN = (*_NAMES, "features.csv.provenance.json", "cohort")
 _PATIENTS = 32
 
 
@@ -31,20 +32,27 @@ def _phantom(folder: Path) -> dict[str, str]:
     from ...cohort.totals import totals
     from ...extraction import extract
     from ...io.writing import write_image, write_regions
+    from ...report.lesion import write_lesion_report
     from ..summary import print_result
 
     phantom = make_phantom()
-    pet, ct, lesions, table = (folder / name for name in _NAMES[:4])
+    pet, ct, lesions, table, page = (folder / name for name in _NAMES)
     write_image(phantom.pet, pet)
     write_image(phantom.ct, ct)
     write_regions(phantom.regions, phantom.pet, lesions)
-    _show("extract", pet, lesions, "-o", table)
+    _show("extract", pet, lesions, "-o", table, "--report", page)
     result = extract(pet, lesions)
     result.save(table)
     print_result(result)
     burden = "Total MTV {total_mtv:.1f} ml, total TLG {total_tlg:.0f} g, Dmax {dmax:.0f} mm."
     click.echo(burden.format(**totals(phantom.pet, phantom.regions)))
-    return {f"{pet.name}, {ct.name}": "the phantom", lesions.name: "its lesions", table.name: "their features"}
+    write_lesion_report(page, phantom.pet, phantom.regions, result)
+    return {
+        f"{pet.name}, {ct.name}": "the phantom",
+        lesions.name: "its lesions",
+        table.name: "their features",
+        page.name: "their slices, meshes and wavelet maps",
+    }
 
 
 def _cohort(folder: Path) -> dict[str, str]:
@@ -97,7 +105,7 @@ def _own_files(folder: Path) -> Iterator[None]:
 
 
 def _digests(folder: Path) -> Iterator[tuple[str, str]]:
-    paths = (path for name in _NAMES for path in (folder / name, *(folder / name).rglob("*")) if path.is_file())
+    paths = (path for name in _OWN for path in (folder / name, *(folder / name).rglob("*")) if path.is_file())
     for path in paths:
         with path.open("rb") as file:
             yield path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").hexdigest()
