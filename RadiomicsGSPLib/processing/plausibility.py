@@ -33,12 +33,12 @@ def check_region(scan: Scan, native: Patch) -> list[str]:
 
 def _check_suv(scan: Scan, values: np.ndarray) -> None:
     settings, median = scan.settings, np.median(values)
-    if median > MAX_MEDIAN_SUV:
+    if median > MAX_MEDIAN_SUV and settings.unit != "any":
         raise InputError(
             f"The segment's median is {median:,.0f}, above SUV {MAX_MEDIAN_SUV}: the image is probably in Bq/ml. "
             "Read the DICOM series, which is converted to SUV, or choose the preset generic."
         )
-    if (not scan.image.unit and (scan.image.array[::8, ::8, ::8] < -100).mean() > 0.01) or median < -10:
+    if not scan.image.unit and (median < -10 or (scan.image.array[::8, ::8, ::8] < -100).mean() > 0.01):
         raise InputError("The image has values far below 0, so it is not SUV. If it is CT, choose the preset ct.")
     width = settings.bins.width or 0
     if width >= _MAX_SUV_BIN_WIDTH and not settings.normalisation.enabled and "bins" not in settings.unused():

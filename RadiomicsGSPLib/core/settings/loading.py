@@ -28,7 +28,7 @@ def load(preset: str | None, source: Source, overrides: Overrides, image: "Image
     flat = image is not None and 1 in image.array.shape
     changes = _overrides(overrides)
     if isinstance(source, Settings) and not changes and not preset:
-        return _fit(source, image, flat)
+        return _fit(_convert(msgspec.to_builtins(source)), image, flat)
     given = _contents(source)
     foreign = parameter_file.recognises(given)
     if foreign:
@@ -38,7 +38,8 @@ def load(preset: str | None, source: Source, overrides: Overrides, image: "Image
         raise SettingsError(f"The preset '{preset}' was chosen, but the settings build on '{named}'. Drop one of them.")
     given = tidy(given)
     unit = changes.get("unit") or given.get("unit") or (image.unit if image else "")
-    base = _preset(str(preset or named or ("pet" if unit.startswith("SUV") else "ct" if unit == "HU" else "generic")))
+    by_unit = "pet" if unit.startswith("SUV") else "ct" if unit == "HU" else "generic"
+    base = _preset(str(preset or named or by_unit).lower())
     if image and image.unit.startswith("SUV") and base.get("unit") == "SUV" and not (preset or named):
         base = base | {"unit": image.unit}
     settings = _convert(_merge(_merge(base, given), changes))
@@ -94,7 +95,7 @@ def _contents(source: Source) -> Layer:
     if not isinstance(data, Mapping):
         raise SettingsError(f"{source} holds no settings: expected lines such as 'preset: pet'.")
     layer = dict(data)
-    if str(version := layer.pop("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+    if (version := layer.pop("version", FORMAT_VERSION)) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise SettingsError(
             f"These settings have format version {version}, and this release reads {FORMAT_VERSION}. "
             "Update RadiomicsGSP."

@@ -8,7 +8,8 @@ import numpy as np
 from ...core.errors import Undefined
 from ...core.geometry import spacing_of
 from ...processing.lesion import Lesion
-from ..measures import ROUNDING, along_axes, spatial_axes
+from ...processing.separable import along_axes
+from ..measures import ROUNDING, spatial_axes
 
 MIN_SCALES = 3
 _OFFSETS = 3

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..measures import along_axes
+from ...processing.separable import along_axes
 
 SPECK = 0.01
 """Parts with less than this share of the largest part's volume are left out: each would add a zero eigenvalue."""

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from ...core.errors import Undefined
 from ...core.geometry import spacing_of
-from ..measures import along_axes
+from ...processing.separable import along_axes
 from .distribution import Distribution
 
 _LARGEST_LATTICE = 2e6
