@@ -1,0 +1,33 @@
+"""The arrangement of views for inspecting a lesion."""
+
+import qt
+import slicer
+
+_LAYOUT = 7341
+
+
+def use_layout() -> None:
+    """The three slices above the 3D view and a plot. A layout of the user's that has a plot is left alone."""
+    manager = slicer.app.layoutManager()
+    if manager is None or any(manager.plotWidget(n).visible for n in range(manager.plotViewCount)):
+        return
+    manager.setLayout(_LAYOUT)
+    slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # the views take their sizes
+
+
+def register_layout() -> None:
+    """Done at start-up, since a saved scene may ask for the layout."""
+
+    def view(kind: str, tag: str, label: str) -> str:
+        title = f'<property name="viewlabel" action="default">{label}</property>'
+        return f'<item><view class="vtkMRML{kind}Node" singletontag="{tag}">{title}</view></item>'
+
+    slices = "".join(view("Slice", name, name[0]) for name in ("Red", "Green", "Yellow"))
+    lower = view("View", "1", "1") + view("PlotView", "PlotView1", "P")
+    rows = "".join(
+        f'<item splitSize="{size}"><layout type="horizontal">{items}</layout></item>'
+        for size, items in ((430, slices), (570, lower))
+    )
+    node = slicer.app.layoutManager().layoutLogic().GetLayoutNode()
+    if not node.IsLayoutDescription(_LAYOUT):
+        node.AddLayoutDescription(_LAYOUT, f'<layout type="vertical" split="true">{rows}</layout>')

@@ -1,0 +1,186 @@
+"""The sections from top to bottom, kept in step with the scene."""
+
+from typing import Any
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from RadiomicsGSPLib.core.errors import RadiomicsError
+
+from .. import installing, wheels
+from ..scene import loading, segments, storage, volumes
+from ..scene.images import ROLES
+from ..scene.results import warm_up
+from ..scene.workbench import Workbench
+from . import widgets
+from .cohort import CohortSection
+from .features import FeaturesSection
+from .images import ImagesSection
+from .inspection import InspectSection
+from .jobs import Runner
+from .segments import SegmentsSection
+
+_NODE_EVENTS = (
+    vtk.vtkCommand.ModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+    slicer.vtkMRMLDisplayableNode.DisplayModifiedEvent,
+    slicer.vtkSegmentation.SourceRepresentationModified,
+    slicer.vtkSegmentation.SegmentAdded,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkSegmentation.SegmentModified,
+)
+_WATCHED = (*ROLES, "segmentation", "measured.volume", "measured.segmentation")
+
+
+class Panel:
+    def __init__(self, bench: Workbench, layout: Any) -> None:
+        self.bench, self.entered, self._made_room = bench, False, False
+        self.notice, self.first_use = widgets.Notice(), widgets.Notice()
+        self.install = widgets.button(
+            _("Install…"), _("Asks before it downloads anything"), self.notice.guard(self._install)
+        )
+        self.images = ImagesSection(bench, self._images_ready)
+        self.segments = SegmentsSection(bench)
+        self.features = FeaturesSection(bench, self._computed)
+        self.inspect = InspectSection(bench)
+        self.cohort = CohortSection(bench, self._row_opened)
+        self.sections = (self.images, self.segments, self.features, self.inspect, self.cohort)
+        layout.setContentsMargins(2, 0, 2, 0)
+        layout.setSpacing(3)
+        layout.addLayout(widgets.row(self.first_use.widget, self.install, stretch=[0]))
+        for widget in (self.notice.widget, *(section.box for section in self.sections)):
+            layout.addWidget(widget)
+        layout.addStretch(1)
+        self._layout = layout
+        self.warming, self._warm = Runner(self.notice), False
+        self._seen: set[str] = set()
+        self._watched: dict[Any, list[int]] = {}
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(120)
+        self._timer.connect("timeout()", self.refresh)
+        scene = bench.scene
+        self._scene_tags = [
+            scene.AddObserver(scene.StartCloseEvent, self._closing),
+            scene.AddObserver(scene.EndImportEvent, self._imported),
+            *(scene.AddObserver(event, self._schedule) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent)),
+            scene.AddObserver(scene.EndCloseEvent, self._schedule),
+        ]
+
+    @property
+    def busy(self) -> bool:
+        """Whether any work or update is still to come."""
+        runners = (self.warming, *(section.runner for section in self.sections))
+        return self._timer.isActive() or any(runner.busy for runner in runners) or self.cohort.process is not None
+
+    def enter(self) -> None:
+        self.entered = True
+        self.segments.editor.installKeyboardShortcuts()
+        self.refresh()
+        if self.bench.pet and not self.bench.segmentation:
+            self.notice.guard(self.segments.get_ready)()
+
+    def exit(self) -> None:
+        self.entered = False
+        self.segments.leave()
+        self.segments.editor.uninstallKeyboardShortcuts()
+
+    def cleanup(self) -> None:
+        self.exit()
+        self._timer.stop()
+        self._watch([])
+        for tag in self._scene_tags:
+            self.bench.scene.RemoveObserver(tag)
+        self.cohort.close()
+        for runner in (self.warming, *(section.runner for section in self.sections)):
+            runner.close()
+
+    def _schedule(self, *event: Any) -> None:
+        if self.entered:
+            self._timer.start()
+
+    def refresh(self) -> None:
+        self._timer.stop()
+        if not self.entered or self.bench.scene.IsBatchProcessing():
+            self._schedule()
+            return
+        missing = wheels.missing()
+        text = _("Before its first use, RadiomicsGSP needs a few small Python packages.")
+        self.first_use.show(text if missing else "")
+        self.install.visible = bool(missing)
+        if not missing and not self._warm:
+            self._warm = True
+            self.warming.start(lambda progress: warm_up(), lambda nothing: None)
+        try:
+            self._adopt()
+            for section in self.sections:
+                section.refresh()
+            self.inspect.show_results(self.features.stale, installed=not missing)
+        except RadiomicsError as error:
+            self.notice.show(str(error), "error")
+        self._layout.setStretchFactor(self.features.box, 100 * self.features.outcome.visible)
+        self._watch([self.bench.state.node, *map(self.bench.state.reference, _WATCHED)])
+
+    def _watch(self, nodes: list[Any]) -> None:
+        wanted = set(filter(None, nodes))
+        for node in self._watched.keys() - wanted:
+            for tag in self._watched.pop(node):
+                node.RemoveObserver(tag)
+        for node in wanted - self._watched.keys():
+            self._watched[node] = [node.AddObserver(event, self._schedule) for event in _NODE_EVENTS]
+
+    def _candidates(self) -> tuple[list[Any], list[Any]]:
+        drawn = storage.nodes_of(self.bench.scene, "vtkMRMLSegmentationNode")
+        return volumes.candidates(self.bench.scene), [node for node in drawn if not storage.role_of(node)]
+
+    def _adopt(self) -> None:
+        """Fill empty selectors with what the user has loaded elsewhere in Slicer."""
+        bench = self.bench
+        images, drawn = ([node for node in nodes if node.GetID() not in self._seen] for nodes in self._candidates())
+        self._seen |= {node.GetID() for node in (*images, *drawn)}
+        unused = [node for node in images if node not in (bench.pet, bench.ct)]
+        chosen = {role: node for role, node in bench.assign(unused).items() if not bench.state.reference(role)}
+        drawn = [node for node in drawn if segments.ids_of(node)]
+        if drawn and not (bench.segmentation and segments.ids_of(bench.segmentation)):
+            bench.use(segmentation=drawn[-1])
+        if chosen:
+            bench.use(**chosen)
+            self.images.notice.guard(self.images.show)()
+
+    def _closing(self, *event: Any) -> None:
+        self._seen.clear()
+        self._watch([])
+        self.notice.clear()
+        for section in self.sections:
+            section.reset()
+        self.images.box.collapsed = self.segments.box.collapsed = False
+
+    def _imported(self, *event: Any) -> None:
+        """A scene that was saved with the module's choices keeps them."""
+        self.inspect.reset()
+        if self.bench.pet or self.bench.ct:
+            self._seen |= {node.GetID() for nodes in self._candidates() for node in nodes}
+        self._schedule()
+
+    def _install(self) -> None:
+        installing.install_with_consent()
+        self.refresh()
+
+    def _images_ready(self) -> None:
+        self._made_room = self.segments.box.collapsed = False
+        self.segments.get_ready()
+        self.bench.go_to_segments()
+        self._schedule()
+
+    def _computed(self) -> None:
+        if not self._made_room:  # once for each study, so that someone who edits and computes again is left in peace
+            self._made_room = self.images.box.collapsed = self.segments.box.collapsed = True
+            self.segments.editor.setActiveEffect(None)
+        self.inspect.open(self.segments.editor.currentSegmentID())
+
+    def _row_opened(self, loaded: list[loading.Loaded]) -> None:
+        self.bench.use(pet=None, ct=None, segmentation=None)
+        self.images.arrive(loaded)

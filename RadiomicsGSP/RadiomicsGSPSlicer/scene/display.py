@@ -1,0 +1,121 @@
+"""A lesion's maps in the 3D and slice views. The same few nodes are used for every lesion and map."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import vtk
+
+from RadiomicsGSPLib.core.geometry import to_world
+
+from . import meshes, space, storage, views, volumes
+from .space import Node
+from .words import tr as _
+
+if TYPE_CHECKING:
+    from .maps import LesionMaps, Map
+
+VIEW = "view."
+"""Starts the role of every node that shows a lesion."""
+
+
+def title_of(key: str, unit: str) -> str:
+    """A map's name for menus and legends."""
+    kind, _separator, detail = key.partition("_")
+    if key == "uptake":
+        return _("Uptake") if unit.startswith("SUV") else _("Intensity")
+    if kind == "mode":
+        return _("Laplacian mode {number}").format(number=detail)
+    scales = {"fine": _("fine"), "medium": _("medium"), "coarse": _("coarse")}
+    return _("Graph wavelet, {scale}").format(scale=scales[detail]) if detail in scales else key
+
+
+def show_lesion(
+    volume: Node, maps: "LesionMaps", shown: "Map", cut: meshes.Cut | None, *, surface: bool, graph: bool
+) -> None:
+    """With the graph, the surface becomes a faint shell around it."""
+    graph = graph and maps.graph is not None
+    name = maps.region.name
+    body = _model(volume, "surface", _("{lesion} surface").format(lesion=name), shown)
+    body.SetAndObservePolyData(meshes.body(maps, shown, cut, capped=not graph))
+    _style(body, visible=surface, coloured=not graph)
+    network = _model(volume, "graph", _("{lesion} graph").format(lesion=name), shown)
+    network.SetAndObservePolyData(meshes.network(maps, shown, cut) if graph else vtk.vtkPolyData())
+    _style(network, visible=graph, coloured=True)
+    for model, has_legend in ((body, surface and not graph), (network, graph)):
+        legend = views.add_legend(model, _legend_title(maps, shown))
+        legend.SetVisibility2D(False)
+        legend.SetVisibility(has_legend)
+
+
+def _legend_title(maps: "LesionMaps", shown: "Map") -> str:
+    settings = maps.settings
+    unit = "" if settings.unit == "any" else settings.unit
+    title = title_of(shown.key, unit).replace(", ", ",\n").replace(" mode", "\nmode")
+    has_unit = unit and (shown.key == "uptake" or shown.key.startswith("wavelet_"))
+    return f"{title} ({'z-score' if settings.normalisation.enabled else unit})" if has_unit else title
+
+
+def _model(volume: Node, role: str, name: str, shown: "Map") -> Node:
+    model = storage.own(volume.GetScene(), VIEW + role, "vtkMRMLModelNode", name)
+    model.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    model.CreateDefaultDisplayNodes()
+    display = model.GetDisplayNode()
+    display.SetAndObserveColorNodeID(_colours(volume.GetScene(), shown.signed).GetID())
+    display.SetScalarRangeFlag(display.UseManualScalarRange)
+    display.SetScalarRange(*shown.limits)
+    return model
+
+
+def _style(model: Node, *, visible: bool, coloured: bool) -> None:
+    display = model.GetDisplayNode()
+    display.SetActiveScalar(meshes.SCALARS, vtk.vtkAssignAttribute.POINT_DATA)
+    display.SetScalarVisibility(coloured)
+    display.SetColor(0.8, 0.83, 0.9)
+    display.SetOpacity(1 if coloured else 0.12)
+    display.SetAmbient(0.25)
+    display.SetDiffuse(0.85)
+    display.SetSpecular(0.12)
+    display.SetPower(25)
+    display.SetBackfaceCulling(False)
+    display.SetBackfaceColorHSVOffset(0, 0, 0)
+    display.SetVisibility(visible)
+
+
+def _colours(scene: Any, signed: bool) -> Node:
+    return views.colour_node(scene, "diverging" if signed else "sequential", VIEW)
+
+
+def overlay(volume: Node, maps: "LesionMaps", shown: "Map") -> Node:
+    """The map as a volume that is transparent outside the lesion."""
+    scene = volume.GetScene()
+    node = storage.own(scene, f"{VIEW}overlay", "vtkMRMLScalarVolumeNode", title_of(shown.key, maps.settings.unit))
+    volumes.set_voxels(node, shown.voxels)
+    node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    display = node.GetDisplayNode()
+    display.SetAndObserveColorNodeID(_colours(scene, shown.signed).GetID())
+    display.SetAutoWindowLevel(False)
+    display.SetWindowLevelMinMax(*shown.limits)
+    display.SetThreshold(-1e30, 1e30)  # every number passes, and NaN does not
+    display.SetApplyThreshold(True)
+    display.SetInterpolate(False)
+    views.add_legend(node, _legend_title(maps, shown)).SetSize(0.085, 0.4)
+    return node
+
+
+def look_at(volume: Node, maps: "LesionMaps", side: str | None, *, slices: bool = True) -> None:
+    """Centre the views on the lesion, with the camera facing the side that is cut open."""
+    points = to_world(maps.outline.affine, maps.surface[0])
+    centre = space.to_views((points.min(axis=0) + points.max(axis=0)) / 2, volume)
+    size = float(np.ptp(points, axis=0).max())
+    facing = np.array(meshes.SIDES[side or "front"], float)
+    aside = np.array([0.65, 0, 0.35]) if facing[1] else np.array([0, -0.65, 0.35])
+    views.aim_cameras(volume.GetScene(), centre, size * 1.15, space.flipped(facing + aside))
+    if slices:
+        views.centre_slices(volume.GetScene(), centre, max(1.9 * size, 130))
+
+
+def follow(volume: Node) -> None:
+    """Keep what is shown under the volume's transform."""
+    for node in storage.owned(volume.GetScene(), VIEW):
+        if node.IsA("vtkMRMLDisplayableNode"):
+            node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())

@@ -1,0 +1,173 @@
+"""The first half of the workbench: choosing images, and segmenting them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from RadiomicsGSPLib.core.errors import InputError, suggest
+from RadiomicsGSPLib.core.image import Region
+from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
+
+from . import loading, segments, space, storage, views, volumes
+from . import suv as dicom_suv
+from .space import Node
+from .state import State
+
+ROLES = ("pet", "ct")
+
+
+class Images:
+    """A PET and a CT (or MR), either of which may be absent, and the segmentation that is being drawn."""
+
+    def __init__(self, scene: Any, file_of: Callable[[str], str] = lambda uid: "") -> None:
+        """``file_of`` looks up a DICOM instance's file."""
+        self.scene, self.state, self._file_of = scene, State(scene), file_of
+
+    @property
+    def pet(self) -> Node | None:
+        return self.state.reference("pet")
+
+    @property
+    def ct(self) -> Node | None:
+        return self.state.reference("ct")
+
+    @property
+    def segmentation(self) -> Node | None:
+        return self.state.reference("segmentation")
+
+    def role(self, choice: str) -> str:
+        """Which image is drawn on (``draw``) or measured (``measure``): the chosen one, if it is there."""
+        chosen = self.state.record("roles").get(choice, "pet")
+        return next((role for role in (chosen, *ROLES) if self.state.reference(role)), "pet")
+
+    def volume(self, role: str) -> Node:
+        """The image in a role; a PET from Slicer's DICOM module is first converted to SUV."""
+        if role not in ROLES:
+            raise InputError(f"'{role}' is not an image. {suggest(role, ROLES)}")
+        if role == "pet" and self.pet and dicom_suv.needs_conversion(self.pet):
+            self.convert_to_suv()
+        if (node := self.state.reference(role)) is None:
+            raise InputError(f"There is no {role.upper()}. Choose or load one first.")
+        return node
+
+    def use(self, **nodes: Node | None) -> None:
+        """Choose nodes of the scene as ``pet``, ``ct`` and ``segmentation``.
+
+        A segmentation that was drawn on an image which is no longer chosen is put aside: it may be another patient's.
+        """
+        for role in nodes.keys() - {*ROLES, "segmentation"}:
+            raise InputError(f"'{role}' cannot be chosen. {suggest(role, (*ROLES, 'segmentation'))}")
+        before = (self.pet, self.ct)
+        for role in nodes.keys() & ROLES:
+            self.state.refer(role, nodes[role])
+        source = segments.drawn_on(self.segmentation) if self.segmentation else None
+        if "segmentation" in nodes:
+            self._select(nodes["segmentation"])
+            source = segments.drawn_on(self.segmentation) if self.segmentation else None
+            for role in (role for role in ROLES if source and source is self.state.reference(role)):
+                self.state.update("roles", draw=role)
+        elif source and source in before and source not in (self.pet, self.ct):
+            self._select(self._segmentation_on(self.state.reference(self.role("draw"))))
+
+    def _select(self, segmentation: Node | None) -> None:
+        """Only the segmentation that would be measured is left in view."""
+        for node, visible in ((self.segmentation, False), (segmentation, True)):
+            if node:
+                node.SetDisplayVisibility(visible)
+        self.state.refer("segmentation", segmentation)
+
+    def _segmentation_on(self, volume: Node | None) -> Node | None:
+        found = [node for node in storage.nodes_of(self.scene, "vtkMRMLSegmentationNode") if not storage.role_of(node)]
+        return next((node for node in reversed(found) if volume and segments.drawn_on(node) is volume), None)
+
+    def draw_on(self, role: str) -> Node:
+        """Switch to the segmentation of the ``pet`` or the ``ct``. Each has its own, on its own voxels."""
+        volume = self.volume(role)
+        self.state.update("roles", draw=role)
+        if not self.segmentation or segments.drawn_on(self.segmentation) is not volume:
+            self._select(
+                self._segmentation_on(volume) or segments.add_segmentation(volume, f"Lesions on {role.upper()}")
+            )
+        return self.segmentation
+
+    def load(
+        self,
+        pet: str | Path | None = None,
+        ct: str | Path | None = None,
+        *,
+        unit: str = "",
+        suv: str = "SUV",
+        reading: ReadOptions = DEFAULTS,
+    ) -> None:
+        """Start a study from volume files or DICOM folders. ``unit`` is that of a PET file which names none."""
+        loaded = [loading.read_file(pet, suv, reading, role="pet")] if pet else []
+        loaded += [loading.read_file(ct, role="ct")] if ct else []
+        self.use(pet=None, ct=None, segmentation=None)
+        self.add(loaded)
+        if unit and self.pet and volumes.unit_is_open(self.pet):
+            volumes.declare_unit(self.pet, unit)
+
+    def load_demo(self) -> None:
+        self.add(loading.read_demo())
+
+    def add(self, loaded: Sequence[loading.Loaded]) -> None:
+        """Put images into the scene and choose them. If that replaces one, the study is new and both are replaced."""
+        nodes = [volumes.add_volume(self.scene, each.image, each.name) for each in loaded]
+        chosen = self.assign(nodes, [each.role for each in loaded])
+        self.use(**(dict.fromkeys(ROLES) if any(map(self.state.reference, chosen)) else {}) | chosen)
+        for role in ("ct", "pet"):
+            if role in chosen and (regions := loaded[nodes.index(chosen[role])].regions):
+                self.add_regions(regions, role)
+
+    @staticmethod
+    def assign(nodes: Sequence[Node], given: Sequence[str] = ()) -> dict[str, Node]:
+        """Volumes by the role that they seem to have. One that gives no hint is taken for the PET."""
+        roles = [
+            role or volumes.likely_role(node) for node, role in zip(nodes, given or [""] * len(nodes), strict=True)
+        ]
+        chosen = {role: nodes[roles.index(role)] for role in ROLES if role in roles}
+        return ({"pet": nodes[roles.index("")]} if "" in roles else {}) | chosen
+
+    def convert_to_suv(self, kind: str = "SUV", reading: ReadOptions = DEFAULTS) -> None:
+        """Replace a PET from Slicer's DICOM module by a new volume in SUV. Any other PET is left as it is."""
+        if (raw := self.pet) and dicom_suv.needs_conversion(raw):
+            node = dicom_suv.converted(raw, self._file_of, kind, reading)
+            if self.segmentation and segments.drawn_on(self.segmentation) is raw:
+                role = self.segmentation.GetReferenceImageGeometryReferenceRole()
+                self.segmentation.SetNodeReferenceID(role, node.GetID())
+            self.state.refer("pet", node)
+
+    def fuse(self) -> None:
+        """Show the PET in colour over the CT."""
+        views.fuse(self.scene, self.volume("pet") if self.pet else None, self.ct)
+
+    def go_to_segments(self) -> None:
+        """Move the slices through the middle of the last visible segment, if there is one."""
+        node = self.segmentation
+        ids = segments.ids_of(node, visible_only=True) if node else []
+        if node and (drawn := [each for each in ids if not segments.is_empty(node, each)]):
+            views.cut_slices(self.scene, np.array(node.GetSegmentCenterRAS(drawn[-1])))
+
+    def load_segments(self, source: str | Path, reading: ReadOptions = DEFAULTS) -> list[str]:
+        """Add the segments of a label map, .seg.nrrd, RTSTRUCT or SEG to the image that is drawn on; gives IDs."""
+        role = self.role("draw")
+        return self.add_regions(loading.read_mask(source, volumes.image_of(self.volume(role)), reading), role)
+
+    def add_regions(self, regions: Sequence[Region], role: str) -> list[str]:
+        node = self.draw_on(role)
+        return [segments.add_region(node, region, self.volume(role), region.name) for region in regions]
+
+    def segment(self, ras: Sequence[float], method: str = "max41", name: str = "") -> str:
+        """Segment the PET lesion at a point of the views, as one click does; gives the new segment's ID."""
+        pet = self.volume("pet")
+        region = segment_at(pet, np.asarray(ras, float), method)
+        node = self.segmentation or self.draw_on(self.role("draw"))
+        return segments.add_region(node, region, pet, name, method=method, at=space.from_world(ras, node))
+
+
+def segment_at(pet: Node, ras: np.ndarray, method: str, *, fill_holes: bool = False) -> Region:
+    from RadiomicsGSPLib.segmentation import segment
+
+    return segment(volumes.image_of(pet), method, space.from_world(ras, pet), fill_holes=fill_holes)

@@ -1,0 +1,83 @@
+"""Reading files with the library, as the command line does. Nothing here touches the scene, so a thread may do it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from RadiomicsGSPLib.core.errors import InputError
+from RadiomicsGSPLib.core.image import Image, Region
+from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
+
+if TYPE_CHECKING:
+    from RadiomicsGSPLib.io.dicom.folder import Series
+    from RadiomicsGSPLib.io.tables import Table
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An image that is ready for the scene, with the segments that came with it."""
+
+    name: str
+    image: Image
+    regions: list[Region] = field(default_factory=list)
+    role: str = ""
+
+
+def read_file(
+    source: str | Path, suv: str = "SUV", reading: ReadOptions = DEFAULTS, name: str = "", role: str = ""
+) -> Loaded:
+    """A volume file, a DICOM folder, or one slice of a series."""
+    from RadiomicsGSPLib.extraction.result import fingerprint
+    from RadiomicsGSPLib.io.reading import read_image
+
+    image = read_image(source, suv=suv, options=reading)
+    image = replace(image, provenance={**image.provenance, "loaded_from": fingerprint(image.files)})
+    return Loaded(name or Path(Path(source).name.removesuffix(".gz")).stem, image, role=role)
+
+
+def read_series(chosen: Sequence["Series"], suv: str = "SUV", reading: ReadOptions = DEFAULTS) -> list[Loaded]:
+    """DICOM images; each RTSTRUCT or SEG among them goes to the series that it names, or else to the PET."""
+    from RadiomicsGSPLib.io.dicom.masks import open_mask, referenced_series
+
+    images = sorted((series for series in chosen if series.is_image), key=lambda series: series.modality != "PT")
+    if not images:
+        raise InputError("Choose an image series too. To add contours to a loaded image, use Import under Segments.")
+    loaded = {}
+    for series in images:
+        pet = series.modality == "PT"
+        options = reading if pet else ReadOptions(frame=reading.frame if len(images) == 1 else None)
+        name = series.description or ("PET" if pet else series.modality)
+        loaded[series.uid] = read_file(series.files[0], suv, options, name)
+    for path in (series.files[0] for series in chosen if series.is_mask):
+        named = referenced_series(open_mask(path))
+        target = loaded[next((uid for uid in loaded if uid in named), images[0].uid)]
+        target.regions.extend(read_mask(path, target.image, reading))
+    return list(loaded.values())
+
+
+def read_mask(source: str | Path, image: Image, reading: ReadOptions = DEFAULTS) -> list[Region]:
+    """The segments of a mask file, on the image's lattice. Empty ones, common in structure sets, are left out."""
+    from RadiomicsGSPLib.io.reading import read_regions
+    from RadiomicsGSPLib.processing.alignment import align
+
+    regions = read_regions(source, image, options=reading)
+    regions = [region for region in regions if region.mask.any()] or regions
+    return [align(region, image, ignore_frame_of_reference=reading.ignore_frame_of_reference) for region in regions]
+
+
+def read_demo() -> list[Loaded]:
+    from RadiomicsGSPLib.cohort.phantom import make_phantom
+
+    phantom = make_phantom()
+    return [Loaded("Demo PET", phantom.pet), Loaded("Demo CT", phantom.ct)]
+
+
+def read_row(table: "Table", index: int) -> list[Loaded]:
+    """The image and segment behind one row of a cohort's table."""
+    from RadiomicsGSPLib.cohort.inspection import load_row
+
+    image, region = load_row(table, index)
+    declared = table.provenance["settings"]["unit"]
+    image = replace(image, unit=image.unit or ("" if declared == "any" else declared))
+    return [Loaded(table.rows[index]["patient"], image, [region])]

@@ -1,0 +1,163 @@
+"""One lesion's surface, graph and maps, as arrays in LPS mm. The scene is not touched, so a thread may compute them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from scipy import ndimage
+
+from RadiomicsGSPLib.core.errors import InputError, Undefined, suggest
+from RadiomicsGSPLib.core.geometry import to_world
+from RadiomicsGSPLib.core.image import Image, Region
+from RadiomicsGSPLib.core.settings import Settings, filters
+from RadiomicsGSPLib.extraction import prepare
+from RadiomicsGSPLib.features.fractal import FractalAnalysis, analyse_fractal
+from RadiomicsGSPLib.features.graph import GraphAnalysis, analyse_graph, analyse_pointcloud
+from RadiomicsGSPLib.features.mesh import surface
+from RadiomicsGSPLib.processing.filters import response_maps, responses
+
+MODES = 6
+GRAPH_MAPS = ("wavelet_fine", "wavelet_medium", "wavelet_coarse", *(f"mode_{n}" for n in range(1, MODES + 1)))
+_GALLERY = (
+    filters.Wavelet(),
+    filters.LoG(sigma=(2, 4, 6)),
+    filters.Gradient(),
+    filters.Gabor(),
+    filters.Laws(),
+    filters.Mean(),
+)
+"""Filters on offer besides those of the settings."""
+_MARGIN = 2
+_COARSE = 60_000
+"""A box of fewer voxels is drawn on a grid twice as fine."""
+
+
+@dataclass(frozen=True)
+class Map:
+    """One quantity over a lesion."""
+
+    key: str
+    at: Callable[[np.ndarray], np.ndarray]
+    """Its values at (n, 3) points."""
+    on_surface: np.ndarray
+    on_nodes: np.ndarray | None
+    voxels: Image
+    """NaN outside the lesion."""
+    limits: tuple[float, float]
+    """For the colours; symmetric about zero if ``signed``."""
+    signed: bool
+
+
+def filters_on_offer(settings: Settings) -> dict[str, Settings]:
+    """The names of response maps, the settings' own first, each with the settings that make it."""
+    offered = dict.fromkeys(responses(settings), settings)
+    taken = {name.lower() for name in offered}
+    gallery = replace(settings, filters=_GALLERY)
+    return offered | {name: gallery for name in responses(gallery) if name.lower() not in taken}
+
+
+class LesionMaps:
+    def __init__(self, image: Image, region: Region, settings: Settings) -> None:
+        self.image, self.region, self.settings = image, region, settings
+        self._maps: dict[str, Map] = {}
+        self.no_graph = ""
+        """Why ``graph`` is None."""
+
+    @cached_property
+    def lesion(self) -> Any:
+        lesion = prepare(self.image, self.region, self.settings)
+        if not lesion.mask.any():
+            raise InputError(f"'{self.region.name}' is so small that resampling leaves no voxel of it to show.")
+        return lesion
+
+    @cached_property
+    def graph(self) -> GraphAnalysis | None:
+        """The one behind the features: the paper's point cloud if only that family is chosen."""
+        published = "pointcloud" in self.settings.families and "graph" not in self.settings.families
+        try:
+            return (analyse_pointcloud if published else analyse_graph)(self.lesion)
+        except Undefined as reason:
+            self.no_graph = str(reason)
+            return None
+
+    @cached_property
+    def fractal(self) -> FractalAnalysis:
+        return analyse_fractal(self.lesion)
+
+    @cached_property
+    def outline(self) -> Image:
+        """Above 0.5 inside. It is smoothed for the eye, but every voxel's centre stays on its own side."""
+        mask = np.pad(self.lesion.mask, _MARGIN)
+        blurred = ndimage.gaussian_filter(mask.astype(np.float32), 0.9, mode="constant")
+        field = np.where(mask, np.maximum(blurred, 0.58), np.minimum(blurred, 0.42))
+        affine = self.lesion.affine.copy()
+        affine[:3, 3] = to_world(affine, np.full(3, -_MARGIN))
+        if field.size < _COARSE:
+            field = ndimage.zoom(field, [(2 * size - 1) / size for size in field.shape], order=3)
+            affine[:3, :3] /= 2
+        return Image(field, affine)
+
+    @cached_property
+    def surface(self) -> tuple[np.ndarray, np.ndarray]:
+        """Vertices as indices of ``outline``, and triangles."""
+        return surface(self.outline.array, np.ones(3))
+
+    @cached_property
+    def filters(self) -> dict[str, Settings]:
+        return filters_on_offer(self.settings)
+
+    def keys(self) -> list[str]:
+        return ["uptake", *(GRAPH_MAPS if self.graph else ()), *self.filters]
+
+    @property
+    def is_prepared(self) -> bool:
+        return bool(self._maps)
+
+    def prepare(self, key: str) -> str:
+        """Do the slow work for a map and the plots. Gives the key to show: the uptake's if there is no such graph."""
+        key = "uptake" if key in GRAPH_MAPS and self.graph is None else key
+        self.map(key)
+        with suppress(Undefined):
+            _ = self.graph and self.graph.energy_density, self.fractal
+        return key
+
+    def map(self, key: str) -> Map:
+        if key not in self._maps:
+            self._maps[key] = self._map(key)
+        return self._maps[key]
+
+    def _map(self, key: str) -> Map:
+        at, on_nodes = self._source(key)
+        mask, affine = self.lesion.mask, self.lesion.affine
+        voxels = np.full(mask.shape, np.nan, np.float32)
+        voxels[mask] = at(to_world(affine, np.argwhere(mask)))
+        low, high = float(np.nanmin(voxels)), float(np.nanmax(voxels))
+        signed = key in GRAPH_MAPS or (key != "uptake" and low < 0 < high)
+        if signed:
+            high = float(np.nanpercentile(np.abs(voxels), 99)) or 1.0  # one extreme voxel would leave the rest pale
+            low = -high
+        on_surface = at(to_world(self.outline.affine, self.surface[0]))
+        return Map(key, at, on_surface, on_nodes, Image(voxels, affine), (low, high if high > low else low + 1), signed)
+
+    def _source(self, key: str) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray | None]:
+        """The map as a function of position, and its values on the graph's nodes."""
+        graph = self.graph
+        if key == "uptake":
+            return partial(_sampled, Image(self.lesion.values, self.lesion.affine)), graph.signal if graph else None
+        if key in self.filters:
+            ((_, response),) = response_maps(self.image, self.filters[key], self.region, only=key)
+            return partial(_sampled, response), _sampled(response, graph.nodes) if graph else None
+        if key not in GRAPH_MAPS:
+            raise InputError(f"There is no map '{key}'. {suggest(key, self.keys())}")
+        if graph is None or key not in (fields := graph.fields(MODES)):
+            raise Undefined(f"'{self.region.name}' has no such map: {self.no_graph or 'its graph is too small'}.")
+        return partial(graph.at, values=fields[key]), fields[key]
+
+
+def _sampled(image: Image, points: np.ndarray) -> np.ndarray:
+    indices = to_world(np.linalg.inv(image.affine), points)
+    return ndimage.map_coordinates(image.array, indices.T, order=1, mode="nearest")

@@ -1,0 +1,118 @@
+"""What the slice views and the camera show."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from RadiomicsGSPLib.core.image import SUV_UNITS
+
+from . import storage, volumes
+from .space import Node
+
+_PALETTES = {
+    "sequential": ("#3b0f70", "#721f81", "#a8326e", "#dd513a", "#f98e09", "#f9cb35", "#fcffa4"),
+    "PET": ("#000000", "#800000", "#ff1e00", "#ff8c00", "#ffdc00", "#ffff80", "#ffffff"),
+    "diverging": ("#1b4f9c", "#4393c3", "#b4d5e8", "#f5f5f2", "#f6bfa0", "#d9604c", "#9c1127"),
+}
+_INVERTED_GREY = "vtkMRMLColorTableNodeInvertedGrey"
+_SOFT_TISSUE = (400, 40)
+_TOP_SUV = {"SUV": 10.0, "SUVlbm": 8.0, "SUVbsa": 3.0}
+
+
+def fuse(scene: Any, pet: Node | None, ct: Node | None) -> None:
+    """PET in hot colours over the CT; alone, PET is black on white."""
+    if ct and volumes.likely_role(ct) == "ct" and ct.GetImageData().GetScalarRange()[0] < -100:
+        _display(ct).SetAutoWindowLevel(False)
+        _display(ct).SetWindowLevel(*_SOFT_TISSUE)
+    show_images(scene, pet, ct)
+    if pet:
+        display, unit = _display(pet), volumes.unit_of(pet)
+        highest = pet.GetImageData().GetScalarRange()[1]
+        top = _TOP_SUV[unit] if unit in SUV_UNITS else highest / 2
+        display.SetAndObserveColorNodeID(colour_node(scene, "PET").GetID() if ct else _INVERTED_GREY)
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(0, top)
+        add_legend(pet, unit or "PET", dark=not ct).SetLabelFormat("%.3g" if top < 1000 else "%.0f")
+
+
+def show_images(scene: Any, pet: Node | None, ct: Node | None) -> None:
+    set_layers(scene, ct or pet, pet if ct else None, 0.5)
+
+
+def colour_node(scene: Any, palette: str, role: str = "") -> Node:
+    """Slicer's own PET-Heat turns yellow a third of the way up, which hides what is inside a lesion."""
+    node = storage.own(scene, f"{role}colours.{palette}", "vtkMRMLProceduralColorNode", f"RadiomicsGSP {palette}")
+    function, stops = vtk.vtkColorTransferFunction(), _PALETTES[palette]
+    for position, colour in zip(np.linspace(0, 255, len(stops)), stops, strict=True):
+        function.AddRGBPoint(position, *(part / 255 for part in bytes.fromhex(colour[1:])))
+    node.SetAndObserveColorTransferFunction(function)
+    return node
+
+
+def _display(volume: Node) -> Node:
+    volume.CreateDefaultDisplayNodes()
+    return volume.GetDisplayNode()
+
+
+def set_layers(scene: Any, background: Node | None, foreground: Node | None, opacity: float) -> None:
+    for composite in storage.nodes_of(scene, "vtkMRMLSliceCompositeNode"):
+        composite.SetBackgroundVolumeID(background.GetID() if background else None)
+        composite.SetForegroundVolumeID(foreground.GetID() if foreground else None)
+        composite.SetForegroundOpacity(opacity)
+
+
+def add_legend(node: Node, title: str, *, dark: bool = False) -> Node:
+    """The node's one colour legend. Text is dark for light backgrounds."""
+    legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
+    legend.SetTitleText(title)
+    legend.SetLabelFormat("%.3g")
+    legend.SetNumberOfLabels(5)
+    legend.SetUseColorNamesForLabels(False)
+    legend.SetSize(0.06, 0.4)
+    legend.SetPosition(0.96, 0.6)
+    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+        text.SetFontSize(12)
+        text.SetFontFamilyToArial()
+        text.SetColor((0, 0, 0) if dark else (1, 1, 1))
+        text.SetShadow(not dark)
+    legend.SetVisibility(True)
+    return legend
+
+
+def show_legend(node: Node | None, visible: bool) -> None:
+    if node and (legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(node)):
+        legend.SetVisibility(visible)
+
+
+def cut_slices(scene: Any, ras: np.ndarray) -> None:
+    """Move each slice through a point, without panning."""
+    for node in storage.nodes_of(scene, "vtkMRMLSliceNode"):
+        node.JumpSliceByOffsetting(*ras)
+
+
+def centre_slices(scene: Any, ras: np.ndarray, width: float) -> None:
+    """Put a point in the middle of each slice view, and show about so many mm around it."""
+    for node in storage.nodes_of(scene, "vtkMRMLSliceNode"):
+        node.JumpSliceByCentering(*ras)
+        across, down, depth = node.GetFieldOfView()
+        scale = width / min(across, down)
+        node.SetFieldOfView(across * scale, down * scale, depth)
+
+
+def aim_cameras(scene: Any, ras: np.ndarray, size: float, towards: np.ndarray) -> None:
+    """Look at a point from a direction, on a plain dark ground."""
+    for view in storage.nodes_of(scene, "vtkMRMLViewNode"):
+        view.SetBoxVisible(False)
+        view.SetAxisLabelsVisible(False)
+        view.SetBackgroundColor(0.09, 0.10, 0.13)
+        view.SetBackgroundColor2(0.20, 0.22, 0.28)
+        view.SetOrientationMarkerType(view.OrientationMarkerTypeCube)
+        view.SetOrientationMarkerSize(view.OrientationMarkerSizeSmall)
+    for camera in storage.nodes_of(scene, "vtkMRMLCameraNode"):
+        camera.SetFocalPoint(*ras)
+        camera.SetPosition(*(ras + 2.3 * size * towards / np.linalg.norm(towards)))
+        camera.SetViewUp(0, 0, 1)
+        camera.GetCamera().OrthogonalizeViewUp()
+        camera.ResetClippingRange()
