@@ -1,6 +1,8 @@
 """Stored pixel values, decompressed."""
 
 import math
+import re
+import struct
 import tempfile
 from pathlib import Path
 
@@ -91,10 +93,20 @@ def _decompressed(dataset: pydicom.FileDataset) -> np.ndarray:
         ) from error
 
 
+def _check_jpeg_frame(dataset: pydicom.FileDataset) -> None:
+    """GDCM trusts a JPEG's start-of-frame segment, and an impossible precision in it ends the process."""
+    is_jpeg = dataset.file_meta.TransferSyntaxUID not in uid.JPEG2000TransferSyntaxes
+    if is_jpeg and (start := re.search(rb"\xff[\xc0\xc1\xc3\xf7]\x00\x0b(.{5})", dataset.PixelData, re.S)):
+        precision, *size = struct.unpack(">BHH", start[1])
+        if not 2 <= precision <= 16 or size != [dataset.Rows, dataset.Columns]:
+            raise damaged("its JPEG data do not fit its header")
+
+
 def _by_gdcm(dataset: pydicom.FileDataset) -> np.ndarray:
     """GDCM is handed the pixels alone, since it would rescale and invert them."""
     import SimpleITK as sitk
 
+    _check_jpeg_frame(dataset)
     bare = pydicom.Dataset()
     for key in (*PIXEL_KEYS, "PixelData"):
         if key in dataset:

@@ -246,6 +246,14 @@ def test_pydicoms_sample_mr_is_the_same_in_each_encoding(variant, tmp_path):
     assert np.array_equal(read_image(tmp_path).array[:, :, 0].T, pydicom.dcmread(samples / "MR_small.dcm").pixel_array)
 
 
+def test_a_damaged_jpeg_header_is_refused(tmp_path):
+    (file,) = write_series(tmp_path / "ct", voxels((40, 36, 1)), "CT")
+    compress(file, "JPEG", tmp_path / "scratch.dcm")
+    file.write_bytes(file.read_bytes().replace(b"\xff\xc3\x00\x0b\x10", b"\xff\xc3\x00\x0b\xc8"))
+    with refusal("000.dcm", "JPEG"):
+        read_image(file)
+
+
 def test_a_compression_without_a_decoder_names_what_to_install(tmp_path):
     for file in write_series(tmp_path, VALUES):
         compress(file, "RLE", None)
