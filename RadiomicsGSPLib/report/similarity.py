@@ -46,11 +46,12 @@ def _findings(study: Study) -> Iterator[str]:
         part = _unrelated(target, ranking)
         first, strongest, count = part.iloc[0], part.loc[part["pearson"].abs().idxmax()], part["redundant"].sum()
         nearest, other = (f"{row['feature']} (r = {number(row['pearson'])})" for row in (first, strongest))
+        stronger = bool(abs(strongest["pearson"]) > abs(first["pearson"]) + 0.01)
         outside = " outside its own family" * (len(part) < len(ranking))
         yield (
             f"{target} is {'largely' if count else 'not'} redundant: |r| is above {REDUNDANT} for "
             f"{counted(count, 'feature') if count else 'no feature'}{outside}. The consensus ranks {nearest} first"
-            f"{f', though {other} correlates more strongly' * (other != nearest)}."
+            f"{f', though {other} correlates more strongly' * stronger}."
         )
     if (hidden := len(study.options["targets"]) - _TARGETS_SHOWN) > 0:
         yield f"The rankings of {counted(hidden, 'more target')} are in similarity.csv."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self, TypeAlias, TypedDict, Unpack
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -126,8 +127,7 @@ def read_lesions(table: Table, roles: Iterable[str | None] = (), **selection: Un
     if table.find("status") not in (None, *roles):
         lesions = lesions.without(lesions.texts("status") == "failed", "extraction failed")
     lesions = lesions.without(np.isnan(lesions.values).all(axis=1), "every feature is empty")
-    if (nameless := lesions.patients == "").any():
-        raise lesions.refusal(f"the patient is empty on {lesions.lines(nameless)}. Fill it in.")
+    _refuse_doubtful_patients(lesions)
     if table.find("settings_hash") not in roles:
         _refuse_mixed_settings(lesions)
     return lesions
@@ -166,6 +166,19 @@ def _patients(table: Table, column: str | None, independent: bool) -> np.ndarray
             "with --patient, or pass --independent if every row is another patient."
         )
     return np.array(table.texts(column) if column else [f"line {line}" for line in table.lines], dtype=object)
+
+
+def _refuse_doubtful_patients(lesions: Lesions) -> None:
+    """One patient under two spellings would be in a training fold and its test fold at once."""
+    if (nameless := lesions.patients == "").any():
+        raise lesions.refusal(f"the patient is empty on {lesions.lines(nameless)}. Fill it in.")
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(lesions.patients):
+        if (first := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            raise lesions.refusal(
+                f"is patient '{name}' on {lesions.lines(lesions.patients == name)} the same as '{first}'? "
+                "Spell them alike, or give them clearly different names."
+            )
 
 
 def _refuse_mixed_settings(lesions: Lesions) -> None:

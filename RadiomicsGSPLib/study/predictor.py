@@ -1,11 +1,13 @@
 """A fitted model: its file, and its predictions for new patients."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
 from ..core.errors import InputError
@@ -85,7 +87,8 @@ class Predictor:
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
-            content = load(path, trusted=_TRUSTED)
+            with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):  # the probe decides
+                content = load(path, trusted=_TRUSTED)
             if content["model_format"] > FORMAT:
                 raise InputError(
                     f"{path} has model format {content['model_format']}, and this version reads up to {FORMAT}. "

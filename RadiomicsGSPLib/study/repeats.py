@@ -84,7 +84,8 @@ def side_by_side(lesions: Lesions, by: str) -> tuple[Lesions, dict[str, np.ndarr
             f"no lesion has a row under each of two or more values of '{by}' (found: {listing(order)}). "
             "--by names a column of repeated measurements; scanners, which differ between patients, are --site."
         )
-    lesions = lesions.without(incomplete, f"the lesion does not have every {by} ({listing(order)})")
+    reason = f"the lesion does not have every {by} ({listing(order)}), on {lesions.lines(incomplete)}"
+    lesions = lesions.without(incomplete, reason)
     levels, rows = levels[~incomplete], np.argsort(identities[~incomplete], kind="stable")
     return lesions, {level: rows[levels[rows] == level] for level in order}
 

@@ -51,7 +51,7 @@ def test_a_lesion_with_a_failed_repeat_is_left_out_and_counted():
     table.loc[45, "status"], table.loc[45, NAMES] = "failed", np.nan
     study = robustness(table)
     assert (study["icc"]["lesions"] == 39).all()
-    assert "1 row was left out: the lesion does not have every method (manual and max40)." in study.notes
+    assert "1 row was left out: the lesion does not have every method (manual and max40), on line 7." in study.notes
 
 
 def test_percent_differences_and_jaccard_are_relative_to_the_reference():
