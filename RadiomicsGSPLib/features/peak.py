@@ -18,11 +18,13 @@ def sphere_means(patch: Patch, weights: np.ndarray) -> np.ndarray:
     shape = np.maximum(shape, weights.shape).tolist()
     kernel = fft.rfftn(weights, shape)
     same = tuple(slice(k // 2, k // 2 + n) for n, k in zip(known.shape, weights.shape, strict=True))
-    sums, totals = (
-        fft.irfftn(fft.rfftn(layer, shape) * kernel, shape)[same][patch.mask & known]
-        for layer in (np.where(known, patch.values - centre, 0), known.astype(float))
-    )
-    return centre + sums / totals
+
+    def sums(layer: np.ndarray) -> np.ndarray:
+        return fft.irfftn(fft.rfftn(layer, shape) * kernel, shape, overwrite_x=True)[same][patch.mask & known]
+
+    interior = tuple(slice(k // 2, n - k // 2) for n, k in zip(known.shape, weights.shape, strict=True))
+    whole = known.all() and np.count_nonzero(patch.mask[interior]) == np.count_nonzero(patch.mask)
+    return centre + sums(np.where(known, patch.values - centre, 0)) / (weights.sum() if whole else sums(known * 1.0))
 
 
 def require_volume(lesion: Lesion) -> None:

@@ -92,30 +92,14 @@ class Shape:
 
     @cached_property
     def autocorrelation(self) -> tuple[float, float]:
-        """Moran's I and Geary's C with weights 1 / distance, exactly: sums over pairs are products of spectra."""
-        from scipy import fft
+        """Moran's I and Geary's C."""
+        from .autocorrelation import moran_and_geary
 
         sample, inside = self.intensities, self.lesion.intensity_mask
         if not sample.variance:
             raise Undefined("the intensities are constant")
-        shape = [fft.next_fast_len(2 * size - 1, real=True) for size in inside.shape]
-        steps = (
-            np.minimum(np.arange(n), n - np.arange(n)) * d for n, d in zip(shape, self.lesion.spacing, strict=True)
-        )
-        distances = np.sqrt(sum(step**2 for step in np.ix_(*steps)))
-        distances.flat[0] = np.inf
-        weights = fft.rfftn(np.reciprocal(distances, out=distances)).real.copy()
-        weights[:, :, 1 : (shape[2] + 1) // 2] *= 2  # each stands for its conjugate too
-        z = np.where(inside, (self.lesion.values - sample.mean) / sample.variance**0.5, 0)
-
-        def spectrum(values: np.ndarray) -> np.ndarray:
-            return fft.fft(fft.fft(fft.rfft(values, shape[2]), shape[1], axis=1), shape[0], axis=0)
-
-        ones = spectrum(inside.astype(float))
-        total = np.vdot(ones, ones := ones * weights).real
-        squares = np.vdot(spectrum(z * z), ones).real
-        products = np.vdot(values := spectrum(z), values * weights).real
-        return products / total, (sample.size - 1) / sample.size * (squares - products) / total
+        scores = np.where(inside, (self.lesion.values - sample.mean) / sample.variance**0.5, 0)
+        return moran_and_geary(scores, inside, self.lesion.spacing)
 
     @cached_property
     def polygon(self) -> tuple[float, float]:

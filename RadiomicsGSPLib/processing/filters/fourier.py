@@ -1,18 +1,21 @@
 """Filters applied in the Fourier domain: Gabor, Simoncelli and Riesz."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from math import factorial, prod
 
 import numpy as np
 
 from ...core.errors import SettingsError
-from ...core.geometry import box_shape
+from ...core.geometry import Box, box_shape
 from ...core.settings import filters
 from .window import EVERYTHING, Response, Window, always
 
 _MARGIN = 32
 """Voxels of the boundary rule laid round an image before it is transformed as if periodic."""
+
+Frequencies = Callable[[Callable[[int], np.ndarray]], Sequence[np.ndarray]]
+"""From the frequencies of an axis of any size, to those wanted along each axis, shaped to broadcast."""
 
 
 def gabor(spec: filters.Gabor, dimensions: int, _: bool) -> Iterator[Response]:
@@ -55,12 +58,12 @@ def simoncelli(spec: filters.Simoncelli, dimensions: int, _: bool) -> Iterator[R
         yield with_riesz(response, spec.riesz, dimensions)
 
 
-def _simoncelli_gain(level: int, shape: tuple[int, ...]) -> np.ndarray:
+def _simoncelli_gain(level: int, frequencies: Frequencies) -> np.ndarray:
     """cos(π/2 log₂(2r / b)) for b/4 ≤ r ≤ b, on the IBSI's frequencies, which include both -π and π."""
-    axes = np.ix_(*(np.fft.ifftshift(np.linspace(-1, 1, size)) * (size > 1) for size in shape))
+    axes = frequencies(lambda size: np.fft.ifftshift(np.linspace(-1, 1, size)) * (size > 1))
     radius = np.sqrt(sum(axis**2 for axis in axes)) * 2 ** (level - 1)
     band = (radius >= 0.25) & (radius <= 1)
-    gain = np.zeros(shape)
+    gain = np.zeros(radius.shape)
     gain[band] = np.cos(np.pi / 2 * np.log2(2 * radius[band]))
     return gain
 
@@ -72,35 +75,42 @@ def with_riesz(response: Response, orders: tuple[int, ...], dimensions: int) -> 
     if len(orders) != dimensions or not any(orders):
         raise SettingsError(f"riesz takes {dimensions} orders, not all 0, but is {list(orders)}.")
 
-    def gain(shape: tuple[int, ...], spacing: np.ndarray) -> np.ndarray:
-        axes = np.ix_(*(np.fft.fftfreq(size, step) for size, step in zip(shape, spacing, strict=False)))
+    def gain(frequencies: Frequencies, spacing: np.ndarray) -> np.ndarray:
+        axes = [axis / size for axis, size in zip(frequencies(np.fft.fftfreq), spacing, strict=False)]
         radius = np.sqrt(sum(axis**2 for axis in axes))
         radius.flat[0] = np.inf
         scale = (-1j) ** sum(orders) * np.sqrt(factorial(sum(orders)) / prod(map(factorial, orders)))
-        return scale * prod((axis / radius) ** order for axis, order in zip(axes, orders, strict=True))
+        return scale * (prod(axis**order for axis, order in zip(axes, orders, strict=True)) / radius ** sum(orders))
 
     def apply(window: Window) -> np.ndarray:
-        spanned = (*(slice(0, size) for size in window.shape[:dimensions]), *window.box[dimensions:])
         box = (*window.box[:dimensions], slice(0, box_shape(window.box)[2]))[:3]
-        filtered = Window(response.apply(window.around(spanned)), window.spacing, box)
+        filtered = Window(response.apply(window.around(_spanned(window, dimensions))), window.spacing, box)
         return _multiply(filtered, partial(gain, spacing=window.spacing), dimensions, response.spec.boundary)
 
     name = f"{response.name}-riesz-{''.join(map(str, orders))}"
     return Response(name, response.spec, always(EVERYTHING, dimensions), apply)
 
 
-def _multiply(
-    window: Window, gain: Callable[[tuple[int, ...]], np.ndarray], dimensions: int, boundary: str
-) -> np.ndarray:
-    """Multiply the spectrum of the whole image, or of each whole slice, by a gain."""
+def _spanned(window: Window, dimensions: int) -> Box:
+    """The whole image, or the whole of the box's slices."""
+    return (*(slice(0, size) for size in window.shape[:dimensions]), *window.box[dimensions:])
+
+
+def _multiply(window: Window, gain: Callable[[Frequencies], np.ndarray], dimensions: int, boundary: str) -> np.ndarray:
+    """The real part of the image whose spectrum is multiplied by a gain."""
     from scipy import fft
 
     axes = range(dimensions)
     margins = [_MARGIN * (boundary != "periodic" and axis in axes) for axis in range(3)]
-    spanned = (*(slice(0, size) for size in window.shape[:dimensions]), *window.box[dimensions:])
-    spectrum = fft.fftn(window.padded(spanned, margins, boundary), axes=axes)
-    spectrum *= np.atleast_3d(gain(spectrum.shape[:dimensions]))
-    wanted = tuple(
-        slice(window.box[axis].start + margins[axis], window.box[axis].stop + margins[axis]) for axis in axes
-    )
-    return fft.ifftn(spectrum, axes=axes, overwrite_x=True)[wanted].real.copy()
+    sizes = [window.shape[axis] + 2 * margins[axis] for axis in axes]
+    spectrum = fft.rfftn(window.padded(_spanned(window, dimensions), margins, boundary), axes=axes)
+
+    def frequencies(of_size: Callable[[int], np.ndarray], sign: int) -> Sequence[np.ndarray]:
+        return np.ix_(*(of_size(size)[sign * np.arange(spectrum.shape[axis])] for axis, size in enumerate(sizes)))
+
+    both = gain(partial(frequencies, sign=1))  # the real part sees the mean of a gain and its mirrored conjugate
+    both += gain(partial(frequencies, sign=-1)).conj()
+    spectrum *= np.atleast_3d(both)
+    del both
+    wanted = tuple(slice(window.box[a].start + margins[a], window.box[a].stop + margins[a]) for a in axes)
+    return fft.irfftn(spectrum, sizes, axes, overwrite_x=True)[wanted] / 2
