@@ -9,7 +9,6 @@ from ..core.errors import InputError
 from ..core.geometry import Box
 from ..core.image import Image
 from ..core.settings import Settings
-from .enhancement import enhance
 
 
 class Scan:
@@ -50,6 +49,8 @@ class Scan:
         if missing.any():
             values = _filled(values, missing)
         if slicewise:
+            from .enhancement import enhance
+
             values, missing = np.ascontiguousarray(enhance(values, enhancement)[box[:2]]), missing[box[:2]]
         if normalisation.enabled:
             mean, deviation = self._moments

@@ -91,6 +91,7 @@ def test_filter_writes_a_map_that_lies_on_the_image():
     ("arguments", "heavy"),
     [
         (["--help"], {"numpy"}),
+        (["extract", "pet.nii.gz", "mask.nrrd", "--preset", "psma-paper"], {"scipy"}),
         (["extract", "pet.nii.gz", "mask.nrrd", "--preset", "pet"], {"pandas", "sklearn", "matplotlib", "scipy.stats"}),
     ],
 )
