@@ -7,7 +7,6 @@ import numpy as np
 from ..core.image import Image, Region
 from ..segmentation import segment
 from .manifest import MANUAL
-from .perturbation import perturb
 
 
 def resegmented(image: Image, given: Region, method: str) -> Region:
@@ -21,6 +20,8 @@ def perturbed(image: Image, region: Region, number: int, seed: int) -> tuple[Ima
     """
     if number == 0:
         return image, region
+    from .perturbation import perturb  # it needs SciPy, which some presets never load
+
     array = image.canonical().array
     sample = array[tuple(slice(None, None, size // 32 + 1) for size in array.shape)]
     return perturb(image, region, [seed, number, zlib.crc32(sample.astype(np.float32).tobytes())])

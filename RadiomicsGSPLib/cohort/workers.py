@@ -127,7 +127,7 @@ def _on_dask(address: str, work: Work, tasks: Sequence[Any], jobs: int | None) -
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise InputError("A scheduler needs Dask: pip install 'RadiomicsGSP[dask]'.") from error
+        raise InputError("A scheduler needs Dask: pip install distributed.") from error
     waiting = deque(tasks)
     running: dict[Any, Any] = {}  # future: task
     try:

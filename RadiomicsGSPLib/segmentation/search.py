@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cc3d
 import numpy as np
-from scipy import ndimage
 
 from ..core.errors import InputError
 from ..core.geometry import bounding_box, grow_box
@@ -122,7 +121,7 @@ def fill_cavities(mask: np.ndarray) -> np.ndarray:
     """Add what the mask encloses; in a 2D image, within the plane."""
     box = bounding_box(mask)
     margins = [(1, 1) if size > 1 else (0, 0) for size in mask.shape]
-    labels, _ = ndimage.label(~np.pad(mask[box], margins))
+    labels = cc3d.connected_components(~np.pad(mask[box], margins), connectivity=6)
     filled = mask.copy()
     filled[box] = (labels != labels.flat[0])[tuple(slice(a, -b or None) for a, b in margins)]
     return filled
