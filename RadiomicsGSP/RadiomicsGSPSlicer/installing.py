@@ -37,7 +37,7 @@ def install_with_consent(*groups: str) -> bool:
         "This needs Python packages that Slicer does not include:\n\n{names}\n\n"
         "Download and install them now? Slicer's own packages stay as they are, and no patient data is sent."
     ).format(names=", ".join(wheels.names(requirements)))
-    if not slicer.util.confirmOkCancelDisplay(question, "RadiomicsGSP"):
+    if not (slicer.app.testingEnabled() or slicer.util.confirmOkCancelDisplay(question, "RadiomicsGSP")):
         return False
     install(*groups)
     return True

@@ -17,6 +17,7 @@ from ..scene.images import ROLES
 from ..scene.workbench import Workbench
 from . import widgets
 from .jobs import Runner
+from .layout import leave_layout
 from .reading import ReadingDialog, can_be_mended
 
 Reader = Callable[[list[Any], str, ReadOptions], list[loading.Loaded]]
@@ -102,6 +103,8 @@ class ImagesSection(widgets.Section):
             return
         self.bench.fuse()
         if slicer.app.layoutManager():
+            if self.bench.results is None:
+                leave_layout()
             slicer.util.resetSliceViews()
         self._ready()
 

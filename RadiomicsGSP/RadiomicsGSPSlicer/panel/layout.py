@@ -11,7 +11,17 @@ def use_layout() -> None:
     manager = slicer.app.layoutManager()
     if manager is None or any(manager.plotWidget(n).visible for n in range(manager.plotViewCount)):
         return
-    manager.setLayout(_LAYOUT)
+    _switch_to(_LAYOUT)
+
+
+def leave_layout() -> None:
+    """Give the slices more room while there is nothing to inspect."""
+    if slicer.app.layoutManager().layout == _LAYOUT:
+        _switch_to(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+
+
+def _switch_to(layout: int) -> None:
+    slicer.app.layoutManager().setLayout(layout)
     slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # the views take their sizes
 
 

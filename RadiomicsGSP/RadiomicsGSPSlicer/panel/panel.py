@@ -57,6 +57,8 @@ class Panel:
         self._layout = layout
         self.warming, self._warm = Runner(self.notice), False
         self._seen: set[str] = set()
+        self._row = ""
+        self._as_read: dict[str, Any] = {}
         self._watched: dict[Any, list[int]] = {}
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)
@@ -152,6 +154,7 @@ class Panel:
 
     def _closing(self, *event: Any) -> None:
         self._seen.clear()
+        self._row = ""
         self._watch([])
         self.notice.clear()
         for section in self.sections:
@@ -182,5 +185,16 @@ class Panel:
         self.inspect.open(self.segments.editor.currentSegmentID())
 
     def _row_opened(self, loaded: list[loading.Loaded]) -> None:
+        """A cohort's row takes the place of the one opened before it, unless the user has worked on that."""
+        earlier = self.bench.scene.GetNodeByID(self._row)
         self.bench.use(pet=None, ct=None, segmentation=None)
+        if (
+            earlier
+            and len(ids := segments.ids_of(earlier)) == 1
+            and segments.origin_of(earlier, ids[0]) == self._as_read
+        ):
+            for node in filter(None, (segments.drawn_on(earlier), earlier)):
+                storage.remove(node)
         self.images.arrive(loaded)
+        node: Any = self.bench.segmentation
+        self._row, self._as_read = node.GetID(), segments.origin_of(node, segments.ids_of(node)[0])

@@ -1,7 +1,5 @@
 """Step 2: segmenting, in an embedded Segment Editor."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import slicer
@@ -11,7 +9,7 @@ from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
 from ..installing import install_with_consent
 from ..registration import GROWING, THRESHOLD
-from ..scene import loading, segments, suv, volumes
+from ..scene import loading, segments, suv
 from ..scene.comparing import MethodTrial
 from ..scene.images import ROLES
 from ..scene.workbench import Workbench
@@ -124,6 +122,10 @@ class SegmentsSection(widgets.Section):
             widgets.ask_path(_("Choose a mask"), "", filters, self.load_mask)
 
     def load_mask(self, path: str, reading: ReadOptions = DEFAULTS) -> None:
+        def add(found: tuple[list[Any], str]) -> None:
+            self.bench.add_regions(*found)
+            self.bench.go_to_segments()
+
         def offer_options(error: BaseException) -> bool:
             if can_be_mended(error):
                 self._options = ReadingDialog(lambda _series, _kind, options: self.load_mask(path, options), [])
@@ -131,10 +133,8 @@ class SegmentsSection(widgets.Section):
             return can_be_mended(error)
 
         with self.notice.catching():
-            role = self.bench.role("draw")
-            image = volumes.image_of(self.bench.volume(role))
-            add: Callable[..., Any] = partial(self.bench.add_regions, role=role)
-            self.runner.start(lambda progress: loading.read_mask(path, image, reading), add, offer_options)
+            images = self.bench.canvases()
+            self.runner.start(lambda progress: loading.read_mask(path, images, reading), add, offer_options)
 
     def _compare(self) -> None:
         if not install_with_consent():

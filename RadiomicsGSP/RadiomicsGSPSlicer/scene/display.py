@@ -34,11 +34,10 @@ def show_lesion(
 ) -> None:
     """With the graph, the surface becomes a faint shell around it."""
     graph = graph and maps.graph is not None
-    name = maps.region.name
-    body = _model(volume, "surface", _("{lesion} surface").format(lesion=name), shown)
+    body = _model(volume, "surface", _("Lesion surface"), shown)
     body.SetAndObservePolyData(meshes.body(maps, shown, cut, capped=not graph))
     _style(body, visible=surface, coloured=not graph)
-    network = _model(volume, "graph", _("{lesion} graph").format(lesion=name), shown)
+    network = _model(volume, "graph", _("Lesion graph"), shown)
     network.SetAndObservePolyData(meshes.network(maps, shown, cut) if graph else vtk.vtkPolyData())
     _style(network, visible=graph, coloured=True)
     for model, has_legend in ((body, surface and not graph), (network, graph)):

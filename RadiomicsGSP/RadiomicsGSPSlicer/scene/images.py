@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from RadiomicsGSPLib.core.errors import InputError, suggest
-from RadiomicsGSPLib.core.image import Region
+from RadiomicsGSPLib.core.image import Image, Region
 from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
 from . import loading, segments, space, storage, views, volumes
@@ -151,9 +151,13 @@ class Images:
             views.cut_slices(self.scene, np.array(node.GetSegmentCenterRAS(drawn[-1])))
 
     def load_segments(self, source: str | Path, reading: ReadOptions = DEFAULTS) -> list[str]:
-        """Add the segments of a label map, .seg.nrrd, RTSTRUCT or SEG to the image that is drawn on; gives IDs."""
-        role = self.role("draw")
-        return self.add_regions(loading.read_mask(source, volumes.image_of(self.volume(role)), reading), role)
+        """Add the segments of a label map, .seg.nrrd, RTSTRUCT or SEG; gives their IDs."""
+        return self.add_regions(*loading.read_mask(source, self.canvases(), reading))
+
+    def canvases(self) -> dict[str, Image]:
+        """The images by role, starting with the one that is drawn on."""
+        roles = dict.fromkeys([self.role("draw"), *filter(self.state.reference, ROLES)])
+        return {role: volumes.image_of(self.volume(role)) for role in roles}
 
     def add_regions(self, regions: Sequence[Region], role: str) -> list[str]:
         node = self.draw_on(role)

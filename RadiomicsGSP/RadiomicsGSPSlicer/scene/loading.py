@@ -1,9 +1,11 @@
 """Reading files with the library, as the command line does. Nothing here touches the scene, so a thread may do it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from RadiomicsGSPLib.core.errors import InputError
 from RadiomicsGSPLib.core.image import Image, Region
@@ -51,19 +53,28 @@ def read_series(chosen: Sequence["Series"], suv: str = "SUV", reading: ReadOptio
         loaded[series.uid] = read_file(series.files[0], suv, options, name)
     for path in (series.files[0] for series in chosen if series.is_mask):
         named = referenced_series(open_mask(path))
-        target = loaded[next((uid for uid in loaded if uid in named), images[0].uid)]
-        target.regions.extend(read_mask(path, target.image, reading))
+        order = sorted(loaded, key=lambda uid: uid not in named)
+        regions, uid = read_mask(path, {uid: loaded[uid].image for uid in order}, reading)
+        loaded[uid].regions.extend(regions)
     return list(loaded.values())
 
 
-def read_mask(source: str | Path, image: Image, reading: ReadOptions = DEFAULTS) -> list[Region]:
-    """The segments of a mask file, on the image's lattice. Empty ones, common in structure sets, are left out."""
+def read_mask(
+    source: str | Path, images: Mapping[str, Image], reading: ReadOptions = DEFAULTS
+) -> tuple[list[Region], str]:
+    """A mask's segments, on the image whose voxels they have or else on the first, with that image's key.
+
+    Empty segments, which are common in structure sets, are left out.
+    """
     from RadiomicsGSPLib.io.reading import read_regions
     from RadiomicsGSPLib.processing.alignment import align
 
-    regions = read_regions(source, image, options=reading)
+    first = next(iter(images))
+    regions = read_regions(source, images[first], options=reading)
+    key = next((key for key in images if np.allclose(images[key].spacing, regions[0].spacing, rtol=1e-3)), first)
     regions = [region for region in regions if region.mask.any()] or regions
-    return [align(region, image, ignore_frame_of_reference=reading.ignore_frame_of_reference) for region in regions]
+    lenient = reading.ignore_frame_of_reference
+    return [align(region, images[key], ignore_frame_of_reference=lenient) for region in regions], key
 
 
 def read_demo() -> list[Loaded]:

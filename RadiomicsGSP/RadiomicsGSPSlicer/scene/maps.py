@@ -22,15 +22,6 @@ from RadiomicsGSPLib.processing.filters import response_maps, responses
 
 MODES = 6
 GRAPH_MAPS = ("wavelet_fine", "wavelet_medium", "wavelet_coarse", *(f"mode_{n}" for n in range(1, MODES + 1)))
-_GALLERY = (
-    filters.Wavelet(),
-    filters.LoG(sigma=(2, 4, 6)),
-    filters.Gradient(),
-    filters.Gabor(),
-    filters.Laws(),
-    filters.Mean(),
-)
-"""Filters on offer besides those of the settings."""
 _MARGIN = 2
 _COARSE = 60_000
 """A box of fewer voxels is drawn on a grid twice as fine."""
@@ -53,10 +44,12 @@ class Map:
 
 
 def filters_on_offer(settings: Settings) -> dict[str, Settings]:
-    """The names of response maps, the settings' own first, each with the settings that make it."""
+    """The settings' own response maps and then some usual ones, by name, each with the settings that make it."""
     offered = dict.fromkeys(responses(settings), settings)
     taken = {name.lower() for name in offered}
-    gallery = replace(settings, filters=_GALLERY)
+    laws = filters.Laws(kernels=("L5E5E5"[: 2 * settings.dimensions],))
+    usual = (filters.Wavelet(), filters.LoG(sigma=(2, 4, 6)), filters.Gradient(), filters.Gabor(), laws, filters.Mean())
+    gallery = replace(settings, filters=usual)
     return offered | {name: gallery for name in responses(gallery) if name.lower() not in taken}
 
 

@@ -89,7 +89,7 @@ def _lacunarity(maps: "LesionMaps") -> tuple[str, str, str, list[_Curve]]:
 
 
 def _series(scene: Any, number: int, curve: _Curve) -> Node:
-    table = storage.own(scene, f"{ROLE}curve.table.{number}", "vtkMRMLTableNode", curve.name)
+    table = storage.own(scene, f"{ROLE}curve.table.{number}", "vtkMRMLTableNode", f"Lesion curve {number + 1}")
     for name, values in (("x", curve.x), ("y", curve.y)):
         column = numpy_to_vtk(np.asarray(values, float), deep=True)
         column.SetName(name)

@@ -1,12 +1,12 @@
 """SUV for a PET that Slicer's DICOM module loaded, which leaves it in the scanner's unit."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from RadiomicsGSPLib.core.errors import InputError
+from RadiomicsGSPLib.core.image import Image
 from RadiomicsGSPLib.io.options import ReadOptions
 
 from . import volumes
@@ -27,29 +27,31 @@ def needs_conversion(node: Node) -> bool:
 
 
 def converted(node: Node, file_of: Callable[[str], str], kind: str, reading: ReadOptions) -> Node:
-    """A new volume in SUV; the original stays as it is. Asked again for the same, it gives the same volume."""
-    from RadiomicsGSPLib.io.dicom.series import with_headers
+    """A new volume, read from the node's files as the command line reads them. Asked again, it gives the same one."""
+    from RadiomicsGSPLib.io.dicom.folder import KEYS, Series
+    from RadiomicsGSPLib.io.dicom.header import Header
+    from RadiomicsGSPLib.io.dicom.series import read_series
 
     request = f"{kind} {reading}"
     if (earlier := node.GetNodeReference(_CONVERTED)) and earlier.GetAttribute(_CONVERTED) == request:
         return earlier
-    files = [file_of(uid) for uid in node.GetAttribute("DICOM.instanceUIDs").split()]
-    if not all(file and Path(file).is_file() for file in files):
+    files = [Path(file_of(uid)) for uid in node.GetAttribute("DICOM.instanceUIDs").split()]
+    if not all(file.is_file() for file in files):
         raise InputError(f"The files of '{node.GetName()}' are no longer in the DICOM database. {_RELOAD}")
-    loaded = replace(volumes.image_of(node), notes=())
-    image = with_headers(loaded, files, suv=kind, options=reading)
-    if not _holds(loaded.array, files[len(files) // 2]):
-        raise InputError(f"The values of '{node.GetName()}' are no longer those of its DICOM files. {_RELOAD}")
+    image = read_series(Series("", "PT", "", "", [Header.read(file, KEYS) for file in files]), kind, reading)
+    if not _is_scaled_copy(image.canonical(), volumes.image_of(node).canonical()):
+        raise InputError(f"The voxels of '{node.GetName()}' are no longer those of its DICOM files. {_RELOAD}")
     result = volumes.add_volume(node.GetScene(), image, f"{node.GetName()} ({kind})")
-    result.SetAndObserveTransformNodeID(node.GetTransformNodeID())
+    result.SetAndObserveTransformNodeID(None if volumes.stays_in_place(node) else node.GetTransformNodeID())
     result.SetAttribute(_CONVERTED, request)
     node.SetNodeReferenceID(_CONVERTED, result.GetID())
     return result
 
 
-def _holds(array: np.ndarray, file: str) -> bool:
-    """Whether some slice has the sum of this file's. A copy that was scaled to SUV by hand keeps the UIDs too."""
-    import SimpleITK
-
-    expected = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(file)).sum(dtype=float)
-    return bool(np.isclose(array.sum(axis=(0, 1), dtype=float), expected, rtol=1e-5, atol=0).any())
+def _is_scaled_copy(image: Image, loaded: Image) -> bool:
+    """A volume that was cropped, filtered or scaled by hand keeps its instance UIDs, and its changes would be lost."""
+    if image.array.shape != loaded.array.shape or not np.allclose(image.affine, loaded.affine, atol=0.1):
+        return False
+    low, high = (image.provenance["suv"][end] for end in ("factor_min", "factor_max"))
+    ours, theirs, cut_off = np.abs(image.array), np.abs(loaded.array), int(loaded.array.dtype.kind != "f")
+    return bool((ours >= 0.9999 * low * theirs).all() and (ours <= 1.0001 * high * (theirs + cut_off)).all())

@@ -31,10 +31,11 @@ def fuse(scene: Any, pet: Node | None, ct: Node | None) -> None:
         display, unit = _display(pet), volumes.unit_of(pet)
         highest = pet.GetImageData().GetScalarRange()[1]
         top = _TOP_SUV[unit] if unit in SUV_UNITS else highest / 2
+        top *= 1 if ct else 0.6  # grey needs a tighter window than colour
         display.SetAndObserveColorNodeID(colour_node(scene, "PET").GetID() if ct else _INVERTED_GREY)
         display.SetAutoWindowLevel(False)
         display.SetWindowLevelMinMax(0, top)
-        add_legend(pet, unit or "PET", dark=not ct).SetLabelFormat("%.3g" if top < 1000 else "%.0f")
+        add_legend(pet, unit or "PET", on_white=not ct).SetLabelFormat("%.3g" if top < 1000 else "%.0f")
 
 
 def show_images(scene: Any, pet: Node | None, ct: Node | None) -> None:
@@ -63,8 +64,8 @@ def set_layers(scene: Any, background: Node | None, foreground: Node | None, opa
         composite.SetForegroundOpacity(opacity)
 
 
-def add_legend(node: Node, title: str, *, dark: bool = False) -> Node:
-    """The node's one colour legend. Text is dark for light backgrounds."""
+def add_legend(node: Node, title: str, *, on_white: bool = False) -> Node:
+    """The node's one colour legend. Over a PET that is white within a black frame, the text is blue."""
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText(title)
     legend.SetLabelFormat("%.3g")
@@ -75,8 +76,8 @@ def add_legend(node: Node, title: str, *, dark: bool = False) -> Node:
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetFontSize(12)
         text.SetFontFamilyToArial()
-        text.SetColor((0, 0, 0) if dark else (1, 1, 1))
-        text.SetShadow(not dark)
+        text.SetColor((0.15, 0.5, 1) if on_white else (1, 1, 1))
+        text.SetShadow(not on_white)
     legend.SetVisibility(True)
     return legend
 

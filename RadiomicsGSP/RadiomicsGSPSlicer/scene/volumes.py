@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -72,14 +73,25 @@ def image_of(node: Node) -> Image:
     notes = list(origin.get("notes", ()))
     if unit in SUV_UNITS and array.dtype.kind in "iu":
         notes.append("The SUV is stored as whole numbers, so its decimals were cut off. Load the DICOM series here.")
-    if space.rigid(space.between(node, None)) is None:
+    if space.rigid(space.between(node, None)) is None and not stays_in_place(node):
         notes.append("The image is under a transform that changes sizes; it is measured as it was before.")
     provenance = origin.get("provenance", {}) | {"unit_declared_by_user": bool(node.GetAttribute(_DECLARED))}
     affine, frame = space.affine_of(matrix, data), origin.get("frame_of_reference", "")
     return Image(array, affine, unit, tuple(notes), frame, provenance=provenance)
 
 
+def stays_in_place(node: Node) -> bool:
+    """Whether the parent transform is as good as none, like the warp that Slicer adds for rounded slice positions."""
+    bounds, transform = [0.0] * 6, space.between(node, None)
+    node.GetBounds(bounds)
+    corners = np.array(list(product(*np.reshape(bounds, (3, 2)))))
+    points = np.linspace(corners[:4], corners[:3:-1], 27)[1:-1].reshape(-1, 3)  # along the diagonals
+    moved = np.array([transform.TransformPoint(point) for point in points.tolist()])
+    return bool(np.abs(moved - points).max() < 0.2)
+
+
 def add_volume(scene: Any, image: Image, name: str) -> Node:
+    name = name.replace("&", "+")  # Slicer names a file after the node, and then cannot read its own scene file
     node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
     set_voxels(node, image)
     if image.unit:

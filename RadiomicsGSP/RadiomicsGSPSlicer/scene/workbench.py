@@ -25,6 +25,14 @@ class Workbench(Images):
         super().__init__(scene, file_of)
         self._digest: tuple[Any, str] = (None, "")
 
+    def use(self, **nodes: Node | None) -> None:
+        """Results of an image that is no longer chosen are dropped, lest they pass for the next patient's."""
+        super().use(**nodes)
+        if (measured := self.state.reference("measured.volume")) and measured not in (self.pet, self.ct):
+            self.clear_views()
+            self.state.store("results", {})
+            self.state.refer("measured.volume", None)
+
     def measure_on(self, role: str) -> None:
         """Measure the ``pet`` or the ``ct``, wherever the segments were drawn."""
         self.volume(role)

@@ -1,0 +1,73 @@
+"""What a user does with the panel's widgets and dialogs. This runs inside Slicer."""
+
+import slicer
+from RadiomicsGSPSlicer.scene import segments
+from RadiomicsGSPSlicer.selftest import drag, settle
+
+NECROTIC, UNIFORM, SMALL = [100, -12, 140], [-80, -12, 168], [4, -12, 195]
+"""Points in three of the demo phantom's lesions, in RAS."""
+
+
+def panel():
+    return slicer.util.getModuleWidget("RadiomicsGSP").panel
+
+
+def press(button):
+    assert button.enabled, f"'{button.text}' is disabled"
+    button.click()
+    settle(panel())
+
+
+def pick(combo, value):
+    assert combo.enabled
+    index = combo.findData(value)
+    assert index >= 0, value
+    combo.currentIndex = index
+    combo.activated(index)
+    settle(panel())
+
+
+def choose_file(button, path):
+    """Press a button, and answer the file dialog that it opens."""
+    press(button)
+    (dialog,) = [each for each in slicer.util.mainWindow().findChildren("QFileDialog") if each.visible]
+    slicer.util.findChild(dialog, "fileNameEdit").text = str(path)
+    dialog.accept()
+    slicer.app.processEvents()
+    settle(panel())
+
+
+def effect(name):
+    editor = panel().segments.editor
+    if not editor.activeEffect() or editor.activeEffect().name != name:
+        press(slicer.util.findChild(editor, name))
+    return editor.activeEffect()
+
+
+def click(*points):
+    for point in points:
+        drag(point)
+    settle(panel())
+
+
+def demo(*points):
+    press(panel().images.demo)
+    click(*points)
+
+
+def names():
+    node = panel().bench.segmentation
+    return [segments.segment_of(node, each).GetName() for each in segments.ids_of(node)]
+
+
+def voxel_counts():
+    bench = panel().bench
+    node = bench.segmentation
+    return [
+        int(slicer.util.arrayFromSegmentBinaryLabelmap(node, each, bench.pet).sum()) for each in segments.ids_of(node)
+    ]
+
+
+def visible_lines():
+    table = panel().features.results.table
+    return [table.item(line, 0).text() for line in range(table.rowCount) if not table.isRowHidden(line)]

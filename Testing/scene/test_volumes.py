@@ -1,0 +1,180 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import slicer
+from RadiomicsGSPSlicer.scene import space, suv, volumes
+from RadiomicsGSPSlicer.scene.loading import Loaded
+from RadiomicsGSPSlicer.scene.workbench import Workbench
+from support import dicom, scans
+
+from RadiomicsGSPLib import InputError, extract, read_image
+from RadiomicsGSPLib.io.options import ReadOptions
+from RadiomicsGSPLib.io.writing import write_image
+
+
+def test_the_scene_is_ras_and_kji_while_images_are_lps_and_ijk(host, tmp_path):
+    write_image(scans.pet(), tmp_path / "pet.nrrd")
+    node = host.load_volume(tmp_path / "pet.nrrd")
+    assert node.GetOrigin() == (-10, -20, 30)
+    assert slicer.util.arrayFromVolume(node).shape == (36, 28, 32)
+    image = volumes.image_of(node)
+    assert np.array_equal(image.array, scans.pet().array)
+    assert np.array_equal(image.affine, scans.pet().affine)
+
+
+def test_an_added_volume_lies_where_slicers_reader_puts_it(host, tmp_path):
+    oblique = replace(
+        scans.pet(), affine=np.array([[0, 3.2, 1.8, 5], [-4, 0, 0, 6], [0, -2.4, 2.4, 7], [0, 0, 0, 1.0]])
+    )
+    write_image(oblique, tmp_path / "pet.nrrd")
+    theirs, ours = host.load_volume(tmp_path / "pet.nrrd"), volumes.add_volume(host.scene, oblique, "ours")
+    bounds = [[0.0] * 6, [0.0] * 6]
+    theirs.GetRASBounds(bounds[0])
+    ours.GetRASBounds(bounds[1])
+    assert bounds[0] == pytest.approx(bounds[1])
+    assert np.array_equal(slicer.util.arrayFromVolume(ours), slicer.util.arrayFromVolume(theirs))
+
+
+@pytest.mark.parametrize("by_slicer", [True, False])
+def test_a_left_handed_volume_gives_the_command_lines_wavelet_features(host, tmp_path, by_slicer):
+    mirrored = replace(scans.pet(), affine=scans.affine((-4, 4, 3), (134, 20, 30)), array=scans.pet().array[::-1])
+    write_image(mirrored, path := tmp_path / "pet.nrrd")
+    bench = Workbench(host.scene)
+    bench.use(pet=host.load_volume(path)) if by_slicer else bench.load(path)
+    assert np.array_equal(volumes.image_of(bench.pet).array, mirrored.array[:, :, ::-1])
+    overrides = {"families": "pet,statistics", "filters": [{"type": "wavelet", "bands": ["LLH", "HLL"]}]}
+    bench.configure("pet", overrides=overrides)
+    bench.add_regions([region := scans.ball(scans.pet())], "pet")
+    scans.assert_same_features(bench.compute().rows[0], extract(path, region, "pet", overrides=overrides).rows[0])
+
+
+@pytest.mark.parametrize("kind", [np.int64, bool, ">f4"])
+def test_arrays_that_slicer_rejects_are_converted(host, kind):
+    image = replace(scans.pet(), array=(scans.pet().array > 3).astype(kind))
+    assert np.array_equal(slicer.util.arrayFromVolume(volumes.add_volume(host.scene, image, "x")).T, image.array)
+
+
+def test_a_colour_volume_is_refused(host):
+    node = volumes.add_volume(host.scene, scans.pet(), "Photograph")
+    node.GetImageData().AllocateScalars(3, 3)
+    with pytest.raises(InputError, match="one value in each voxel"):
+        volumes.image_of(node)
+
+
+def test_images_take_their_roles_from_their_units(bench):
+    assert (bench.pet.GetName(), bench.ct.GetName()) == ("Second", "First")
+
+
+def test_a_file_without_a_unit_is_not_taken_for_suv_until_the_user_says_so(host):
+    bench = Workbench(host.scene)
+    bench.add([Loaded("PET SUV", scans.pet(unit=""))])
+    assert "pet" not in bench.settings.families
+    volumes.declare_unit(bench.pet, "SUVlbm")
+    assert bench.settings.unit == "SUVlbm"
+    assert volumes.unit_is_open(bench.pet)
+
+
+def test_a_new_pet_leaves_the_last_patients_ct_lesions_and_results_behind(bench):
+    bench.segment(scans.RAS[0])
+    bench.compute()
+    earlier = bench.segmentation
+    bench.add([Loaded("Next patient", scans.pet())])
+    assert (bench.ct, bench.segmentation, bench.results, earlier.GetDisplayVisibility()) == (None, None, None, 0)
+    with pytest.raises(InputError, match="no visible segment"):
+        bench.compute()
+
+
+def stock_dicom(host, folder, **headers):
+    """A PET as Slicer's DICOM module leaves it: rescaled slice by slice, with the UIDs of its files and no unit."""
+    dicom.write_series(folder, dicom.voxels(), "PT", RescaleSlope=lambda k: 0.5 + 0.75 * k, **headers)
+    files = {f"uid{n}": file for n, file in enumerate(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))}
+    sitk.WriteImage(sitk.ReadImage(list(files.values()), sitk.sitkFloat32), folder.with_suffix(".nrrd"))
+    node = host.load_volume(folder.with_suffix(".nrrd"))
+    node.SetAttribute("DICOM.instanceUIDs", " ".join(files))
+    hierarchy = host.scene.GetSubjectHierarchyNode()
+    hierarchy.SetItemAttribute(hierarchy.CreateItem(hierarchy.GetSceneItemID(), node), "DICOM.Modality", "PT")
+    bench = Workbench(host.scene, lambda uid: files.get(uid, ""))
+    bench.use(pet=node)
+    return bench
+
+
+def set_units(node, code):
+    entry = slicer.vtkCodedEntry()
+    entry.SetValueSchemeMeaning(code, "UCUM", code)
+    node.SetVoxelValueUnits(entry)
+
+
+def test_stock_dicom_becomes_suv_once_and_the_original_is_kept(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet")
+    raw = bench.pet
+    activity = volumes.image_of(raw).array.copy()
+    converted = bench.volume("pet")
+    assert volumes.image_of(converted).array == pytest.approx(activity * dicom.SUV_PER_BQML, rel=1e-6)
+    assert volumes.image_of(converted).array == pytest.approx(read_image(tmp_path / "pet").array, rel=1e-6)
+    assert volumes.unit_of(converted) == "SUV"
+    assert np.array_equal(volumes.image_of(raw).array, activity)
+    assert bench.volume("pet") is converted
+    bench.use(pet=raw)
+    assert bench.volume("pet") is converted
+
+
+def test_a_missing_weight_is_refused_until_it_is_given(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet", PatientWeight=None)
+    activity = volumes.image_of(bench.pet).array
+    with pytest.raises(InputError, match="weight"):
+        bench.volume("pet")
+    bench.convert_to_suv(reading=ReadOptions(weight=35))
+    assert volumes.image_of(bench.pet).array == pytest.approx(activity * dicom.SUV_PER_BQML / 2, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("code", "unit"), [("{SUVbw}g/ml", "SUV"), ("{SUVbsa}cm2/ml", "SUVbsa"), ("{SUVibw}g/ml", "{SUVibw}g/ml")]
+)
+def test_a_petdicom_volume_is_not_scaled_again_and_keeps_its_kind_of_suv(host, tmp_path, code, unit):
+    bench = stock_dicom(host, tmp_path / "pet")
+    node = bench.pet
+    node.SetAttribute("DICOM.RWV.instanceUID", "1.2.3")
+    set_units(node, code)
+    assert bench.volume("pet") is node
+    assert volumes.image_of(node).unit == unit
+    assert ("pet" in bench.settings.families) == (unit != code)
+
+
+def test_a_volume_scaled_by_hand_is_not_scaled_again(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet")
+    slicer.util.arrayFromVolume(bench.pet)[:] *= dicom.SUV_PER_BQML
+    with pytest.raises(InputError, match="no longer those of its DICOM files"):
+        bench.volume("pet")
+    volumes.declare_unit(bench.pet, "SUV")
+    assert not suv.needs_conversion(bench.pet)
+
+
+def test_a_volume_edited_in_one_voxel_is_not_replaced_by_its_files(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet")
+    slicer.util.arrayFromVolume(bench.pet)[1, 2, 3] = 0
+    with pytest.raises(InputError, match="no longer those of its DICOM files"):
+        bench.volume("pet")
+
+
+@pytest.mark.parametrize(("shift", "kept"), [(0.08, False), (3.0, True)])
+def test_the_warp_for_irregular_slices_is_noted_unless_it_is_only_rounding(host, tmp_path, shift, kept):
+    bench = stock_dicom(host, tmp_path / "pet")
+    bench.pet.SetAndObserveTransformNodeID(host.warp(np.array([0, 0, shift])).GetID())
+    converted = bench.volume("pet")
+    assert bool(converted.GetParentTransformNode()) == kept
+    assert any("changes sizes" in note for note in volumes.image_of(converted).notes) == kept
+
+
+def test_files_that_have_left_the_database_are_reported(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet")
+    next((tmp_path / "pet").iterdir()).unlink()
+    with pytest.raises(InputError, match="no longer in the DICOM database"):
+        bench.volume("pet")
+
+
+def test_suv_in_whole_numbers_is_noted_in_the_results(bench):
+    space.fill(bench.pet.GetImageData(), scans.pet().array.astype(np.int16))
+    bench.segment(scans.RAS[0])
+    assert "whole numbers" in bench.compute().rows[0]["notes"]

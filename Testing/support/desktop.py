@@ -1,0 +1,19 @@
+"""Starting the desktop Slicer that the variable SLICER names, with the module from this clone."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run_slicer(script, *arguments, options=("--testing",)):
+    """The finished process, with both streams in ``stdout``. Linux without a display gets a virtual one."""
+    needs_display = sys.platform == "linux" and not os.environ.get("DISPLAY") and shutil.which("xvfb-run")
+    command = ["xvfb-run", "-a", "-s", "-screen 0 1680x1050x24"] if needs_display else []
+    command += [os.environ["SLICER"], "--no-splash", *options, "--additional-module-paths", ROOT / "RadiomicsGSP"]
+    command += ["--python-script", script, *arguments]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(list(map(str, command)), **streams, text=True, errors="replace", timeout=1200)
