@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,3 +24,11 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def refuse_overwriting(output: str | Path | None, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that is one of the inputs under any name. None stands for an option that was not given."""
+    if output and os.path.exists(output):
+        for given in inputs:
+            if given and os.path.exists(given) and os.path.samefile(given, output):
+                raise InputError(f"{output} is one of the inputs, and would be overwritten. Give another name.")

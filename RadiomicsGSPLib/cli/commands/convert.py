@@ -40,6 +40,7 @@ def command(
 
     A mask is written as a label map or, with names and overlap, as .seg.nrrd.
     """
+    from ...io.atomic import refuse_overwriting
     from ...io.reading import read_case, read_image
     from ...io.writing import check_ending, write_image, write_regions
     from ...processing.alignment import align
@@ -52,8 +53,7 @@ def command(
     if segments and mask is None:
         raise click.UsageError("--segment chooses among the segments of --mask, which is not given.")
     check_ending(output)
-    if any(given and given.resolve() == output.resolve() for given in (source, mask)):
-        raise InputError(f"{output} is one of the inputs. Give another name with -o.")
+    refuse_overwriting(output, (source, mask))
     if mask is None:
         image = read_image(source, suv=suv, options=reading)
         write_image(image, output)
