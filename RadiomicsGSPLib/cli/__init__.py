@@ -1,6 +1,8 @@
 """The ``radiomics-gsp`` command."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -38,3 +40,5 @@ def main() -> None:
 
     Exit codes: 0 all done, 1 some rows failed, 2 unusable input or settings.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it could not hold "ρ" or a segment's name
+        sys.stdout.reconfigure(encoding="utf-8")

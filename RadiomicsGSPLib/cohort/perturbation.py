@@ -10,8 +10,8 @@ from scipy import ndimage
 from ..core.errors import InputError, SettingsError
 from ..core.geometry import Box, affine_of_box, box_shape, grow_box, spacing_of, to_world
 from ..core.image import Image, Region
-from ..features.measures import along_axes
 from ..processing.alignment import align
+from ..processing.separable import along_axes
 
 MARGIN = 40.0
 """How far around the lesion the image is perturbed, in mm: room for the filters that follow."""

@@ -48,7 +48,7 @@ def extract(
     suv = suv_kind(settings, overrides)
     picture, regions = read_case(image, mask, segments=segments, spacing=spacing, suv=suv, options=reading)
     resolved = Settings.load(preset, settings, overrides, picture)
-    regions = regions if segments else with_label(regions, resolved)
+    regions = regions if np.size(segments) else with_label(regions, resolved)
     scan, work = Scan(picture, resolved), plan(resolved)
     columns = [*ROW_COLUMNS, *(column.name for column in work.columns)]
     blank = dict.fromkeys(columns) | {"settings_hash": resolved.hash}
@@ -83,6 +83,8 @@ def with_label(regions: list[Region], settings: Settings) -> list[Region]:
     """The regions that a PyRadiomics parameter file's ``label`` chooses; all of them if there is none."""
     label = settings.pyradiomics.label
     if label is None or settings.convention != "pyradiomics" or all(region.label is None for region in regions):
+        return regions
+    if label == 1 and len(regions) == 1:  # PyRadiomics' default, which stands for "the segment"
         return regions
     if chosen := [region for region in regions if region.label == label]:
         return chosen

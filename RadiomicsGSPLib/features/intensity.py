@@ -47,7 +47,7 @@ _BOTH: list[tuple[str, str, str, str, str, int, str, Callable[[Sample], Any]]] =
 class _Intensities(Sample):
     def __init__(self, lesion: Lesion) -> None:
         super().__init__(lesion.intensities)
-        self.volume = self.size * lesion.spacing[: lesion.settings.dimensions].prod()
+        self.volume = self.size * lesion.spacing.prod()
 
 
 def statistics_sets(settings: Settings) -> list[FeatureSet]:
@@ -62,7 +62,7 @@ def statistics_sets(settings: Settings) -> list[FeatureSet]:
         Feature("root_mean_square", "Root of the mean squared intensity.", lambda s: s.mean_square(shift) ** 0.5,
                 "{u}", "5ZWQ", "stat_rms", "firstorder_RootMeanSquared"),
         Feature("total_energy", "Energy times the volume of a voxel.", lambda s: s.mean_square(shift) * s.volume,
-                f"{{u}}²·mm{'²³'[settings.dimensions - 2]}", pyradiomics="firstorder_TotalEnergy"),
+                "{u}²·mm³", pyradiomics="firstorder_TotalEnergy"),
         Feature("plain_kurtosis", "Kurtosis of the intensities, 3 for a normal distribution.", lambda s: s.kurtosis(3),
                 pyradiomics="firstorder_Kurtosis"),
         Feature("standard_deviation", "Population standard deviation of the intensities.", lambda s: s.variance**0.5,

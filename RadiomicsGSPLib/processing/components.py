@@ -1,18 +1,24 @@
 """Segments that fall into separate parts."""
 
 from dataclasses import replace
+from typing import Literal
 
+import cc3d
 import numpy as np
 
 from ..core.geometry import affine_of_box
 from ..core.image import Region
 
 
+def label_parts(mask: np.ndarray, connectivity: Literal[6, 26] = 26) -> tuple[np.ndarray, int]:
+    """Number the connected parts of a boolean mask from 1; also gives how many there are."""
+    # As bytes: for booleans cc3d takes a shortcut that fails on scattered voxels.
+    return cc3d.connected_components(mask.view(np.uint8), -1, connectivity, return_N=True)
+
+
 def split(region: Region, mode: str) -> list[tuple[Region, int]]:
     """The regions to measure for a mode of ``components``, the largest first, each with its number of parts."""
-    import cc3d
-
-    labels, count = cc3d.connected_components(region.mask, connectivity=26, return_N=True)
+    labels, count = label_parts(region.mask)
     if count == 1:
         return [(region, 1)]
     if mode == "all":

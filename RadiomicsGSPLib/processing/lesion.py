@@ -61,10 +61,13 @@ class Lesion:
         return self.values.take(self.shared("inside", lambda: np.flatnonzero(self.intensity_mask)))
 
     @cached_property
+    def bins(self) -> Bins:
+        return self.filter_bins or msgspec.structs.replace(self.settings.bins, start=self.settings.bin_start)
+
+    @cached_property
     def levels(self) -> Levels:
         """The grey levels of ``intensities``."""
-        bins = self.filter_bins or msgspec.structs.replace(self.settings.bins, start=self.settings.bin_start)
-        return discretise(self.intensities, bins, self.settings.convention == "pyradiomics")
+        return discretise(self.intensities, self.bins, self.settings.convention == "pyradiomics")
 
     def own(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for all the families of this image."""

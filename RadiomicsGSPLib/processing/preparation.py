@@ -11,7 +11,7 @@ from ..core.settings.bins import Bins
 from .filters import open_window, respond, unfiltered
 from .filters.window import Response
 from .lesion import PEAK_RADIUS, Lesion, Patch
-from .plausibility import check_region
+from .plausibility import check_region, check_surroundings
 from .resampling import Lattice
 from .resegmentation import resegment
 from .scan import Scan
@@ -33,6 +33,7 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
     window, missing = open_window(lattice, wide, list(wanted.values()))
     mask = _pasted(mask, box, wide)
     values = unfiltered(window, lattice)
+    check_surroundings(window.magnitude, values[mask])
     inside = resegment(values, mask if missing is None else mask & ~missing, settings.resegmentation)
     mask = inside if settings.resegmentation.shape else mask
     tight = bounding_box(mask)

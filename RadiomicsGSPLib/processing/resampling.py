@@ -62,7 +62,7 @@ class Lattice:
 
         Where the grid is finer than the scan's, filters work on the small core and are spared most of their work.
         """
-        _refuse_over(box, MAX_VOXELS, "The part of the image to resample and filter")
+        refuse_over(box, MAX_VOXELS, "The part of the image to resample and filter")
         resampling = self.scan.settings.resampling
         source, reductions, bases = self._interpolation(box, resampling.interpolation)
         core, missing = self.scan.read(source)
@@ -79,7 +79,7 @@ class Lattice:
         starts, stops = np.array([(axis.start - 1, axis.stop) for axis in native]).T
         ends = zip(np.floor((starts - self.first) / self.step), np.ceil((stops - self.first) / self.step), strict=True)
         box = grow_box(tuple(slice(int(low), int(high) + 1) for low, high in ends), 0, self.shape)
-        _refuse_over(box, MAX_LESION_VOXELS, "The lesion's bounding box")
+        refuse_over(box, MAX_LESION_VOXELS, "The lesion's bounding box")
         source, first, second = self._interpolation(box, self.scan.settings.resampling.mask_interpolation)
         both = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(source, native, strict=True))
         pasted = np.zeros(box_shape(both))
@@ -128,7 +128,7 @@ def _taps(positions: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
     return below + np.arange(-1, 3), basis
 
 
-def _refuse_over(box: Box, limit: int, what: str) -> None:
+def refuse_over(box: Box, limit: int, what: str) -> None:
     if np.prod(box_shape(box), dtype=float) > limit:
         raise SettingsError(
             f"{what} would be {' × '.join(map(str, box_shape(box)))} voxels, and the limit is {limit:,}. "

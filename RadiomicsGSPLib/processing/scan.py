@@ -10,12 +10,15 @@ from ..core.geometry import Box
 from ..core.image import Image
 from ..core.settings import Settings
 
+_PIECE = 2**15
+
 
 class Scan:
     """One image in LPS axis order, shared by all of its lesions. A 2D image has its single slice last."""
 
     def __init__(self, image: Image, settings: Settings) -> None:
         stored, image = image, image.canonical()
+        self._stored = stored.array
         differs = settings.convention == "pyradiomics" and image is not stored
         self.notes = ["the file is not stored in LPS order, so PyRadiomics' own values for it would differ"] * differs
         if settings.dimensions == 2:
@@ -28,7 +31,7 @@ class Scan:
         if image.unit and image.unit != self.unit:
             raise InputError(
                 f"The image is in {image.unit}, but the settings are for {self.unit}. "
-                "Choose the preset for this image, or convert the image."
+                "Choose a preset or a unit that fits this image, or convert the image."
             )
 
     def raw(self, box: Box) -> np.ndarray:
@@ -65,9 +68,9 @@ class Scan:
         """Mean and sample SD of the finite voxels, summed in pieces that stay in the processor's cache."""
         centre = float(np.nan_to_num(self.image.array[0, 0, 0], posinf=0, neginf=0))
         count, total, squares = 0, 0.0, 0.0
-        flags = ["external_loop", "buffered"]
-        for piece in np.nditer(self.image.array, flags, op_dtypes=["f8"], casting="unsafe", buffersize=32768):  # type: ignore[arg-type]
-            values = piece - centre  # type: ignore[operator]
+        voxels = self._stored.ravel("K")
+        for start in range(0, voxels.size, _PIECE):
+            values = np.subtract(voxels[start : start + _PIECE], centre, dtype=float)
             if not np.isfinite(square := values @ values):
                 values = values[np.isfinite(values)]
                 square = values @ values

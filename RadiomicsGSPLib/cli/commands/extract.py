@@ -37,12 +37,16 @@ def command(
     """
     from ...core.settings.loading import suv_kind
     from ...extraction import extract
+    from ...io.atomic import refuse_overwriting
     from ...io.reading import read_case
     from ...io.tables import check_table_path, provenance_path
 
     if output:
         check_table_path(output)
     scan, regions = read_case(image, mask, segments=segments, suv=suv_kind(settings, overrides), options=reading)
+    inputs = [image, mask, settings, *scan.files, *(path for region in regions for path in region.files)]
+    refuse_overwriting(output, inputs)
+    refuse_overwriting(report, [*inputs, output])
     result = extract(scan, regions, preset, settings, overrides=overrides, segments=segments, reading=reading)
     failed = [row for row in result.rows if row["status"] == "failed"]
     if output:

@@ -18,7 +18,7 @@ class Filter(Section, tag_field="type"):
     name: Annotated[str, doc("Replaces the filter's type at the start of column names.", pattern="^[a-z0-9-]*$")] = ""
     dimensions: Annotated[Literal[2, 3], doc("2 filters each axial slice by itself.")] = 3
     boundary: Annotated[Literal["mirror", "nearest", "periodic", "zero"], doc("What lies beyond the image.")] = "mirror"
-    standardise: Annotated[bool, doc("Scale the response to mean 0 and SD 1 within the lesion.")] = False
+    standardise: Annotated[bool, doc("For features, scale the response to mean 0 and SD 1 in the lesion.")] = False
     bins: Annotated[Bins | None, doc("Empty takes 32 bins, or the original's under the pyradiomics convention.")] = None
     families: Annotated[tuple[Family, ...], doc("Empty takes the original's, without pet and morphology.")] = ()
 
@@ -41,8 +41,8 @@ class Mean(Filter, tag="mean"):
 class LoG(Filter, tag="log"):
     """Laplacian of Gaussian."""
 
-    sigma: Annotated[tuple[int | float, ...], doc("Scales in mm; one image each.", min_length=1)] = (2,)
-    cutoff: Annotated[float, doc("Half-width of the kernel in sigmas.", ge=1, le=10)] = 4
+    sigma: Annotated[tuple[int | float, ...], doc("Scales in mm, from ¾ voxel; one image each.", min_length=1)] = (2,)
+    cutoff: Annotated[float, doc("Half-width of the kernel in sigmas; PyRadiomics has no cutoff.", ge=1, le=10)] = 4
     riesz: Riesz = ()
 
     def __post_init__(self) -> None:
@@ -69,7 +69,7 @@ class Gabor(Filter, tag="gabor"):
 
     dimensions: Annotated[Literal[2, 3], doc("3 pools the three orthogonal planes.")] = 2
     sigma: Annotated[float, doc("Width of the envelope in mm.", gt=0, le=100)] = 5
-    wavelength: Annotated[Positive, doc("In mm.")] = 4
+    wavelength: Annotated[Positive, doc("In mm; at least two voxels.")] = 8
     gamma: Annotated[float, doc("Aspect ratio of the envelope.", ge=0.1, le=10)] = 1
     angles: Annotated[tuple[Number, ...], doc("Directions in degrees, pooled.", min_length=1)] = (0, 45, 90, 135)
     pooling: Annotated[Literal["mean", "max"], doc("How directions and planes are pooled.")] = "mean"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,11 +41,15 @@ def load(preset: str | None, source: Source, overrides: Overrides, image: "Image
     unit = changes.get("unit") or given.get("unit") or (image.unit if image else "")
     by_unit = "pet" if unit.startswith("SUV") else "ct" if unit == "HU" else "generic"
     base = _preset(str(preset or named or by_unit).lower())
-    if image and image.unit.startswith("SUV") and base.get("unit") == "SUV" and not (preset or named):
+    if image and image.unit.startswith("SUV") and base.get("unit") == "SUV":
         base = base | {"unit": image.unit}
     settings = _convert(_merge(_merge(base, given), changes))
-    # Overrides may switch off what a file sets, and PyRadiomics' files often hold idle keys.
-    _refuse_unused(settings, changes or ({} if foreign or isinstance(source, Settings) else given))
+    _refuse_unused(settings.unused(), changes)
+    # Saved settings are complete, idle keys included; PyRadiomics' files often hold some too.
+    if given and not foreign and given.keys() != set(Settings.__struct_fields__):
+        with suppress(msgspec.ValidationError):  # overrides may complete a file, or switch off what it sets
+            alone = msgspec.convert(_merge(base, given), Settings, strict=False).unused()
+            _refuse_unused({key: reason for key, reason in settings.unused().items() if key in alone}, given)
     return _fit(settings, image, flat)
 
 
@@ -121,6 +126,8 @@ def _overrides(overrides: Overrides) -> Layer:
         try:
             if not equals:
                 raise ValueError("there is no =")
+            if key.strip() in pairs:
+                raise ValueError("that key is given twice; list its values once, with commas")
             pairs[key.strip()] = yaml.load(value, _NoRepeats)
         except (yaml.YAMLError, ValueError) as error:
             raise SettingsError(f"Cannot read '{text}' as KEY=VALUE, such as bins.count=64: {error}") from error
@@ -149,8 +156,8 @@ def _convert(data: Layer) -> Settings:
         raise SettingsError(f"Bad setting{' ' + place.rstrip('`') if place else 's'}: {problem}.") from error
 
 
-def _refuse_unused(settings: Settings, layer: Layer) -> None:
-    for key, reason in settings.unused().items():
+def _refuse_unused(unused: dict[str, str], layer: Layer) -> None:
+    for key, reason in unused.items():
         section, _, name = key.rpartition(".")
         if name in (layer.get(section, {}) if section else layer):
             raise SettingsError(f"The setting '{key}' would have no effect, because {reason}.")

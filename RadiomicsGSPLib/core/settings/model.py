@@ -130,6 +130,12 @@ class Settings(Section):
             raise ValueError("the pet family needs SUV: choose the preset pet, or set unit=SUV")
         if not self.original and not self.filters:
             raise ValueError("original is false and there are no filters, so nothing is left to measure")
+        if not all(map(self.families_of, self.filters)):
+            raise ValueError(
+                "pet and morphology are not measured on filtered images: add a family, or drop the filters"
+            )
+        if self.normalisation.enabled and self.resampling.whole_numbers:
+            raise ValueError("normalised intensities must not be rounded: set resampling.whole_numbers=false")
         if self.convention == "pyradiomics":
             if len(self.texture.aggregation) > 1 or self.texture.distance != 1:
                 raise ValueError("the pyradiomics convention takes one texture.aggregation and texture.distance 1")
@@ -173,40 +179,59 @@ class Settings(Section):
 
     def unused(self) -> dict[str, str]:
         """The keys that have no effect on any number, each with the reason."""
-        used = {name for spec in (None, *self.filters) for name in self.families_of(spec)}
-        unused = {name: f"families lacks {name}" for name in ("graph", "pointcloud", "fractal") if name not in used}
-        if "ivh" not in self.families_of(None):
-            unused["ivh"] = "families lacks ivh"
-        if used.isdisjoint(TEXTURE):
-            unused["texture"] = "no texture family is chosen"
-        if used.isdisjoint(DISCRETISED):
-            unused["bins"] = "no histogram or texture family is chosen"
-        if self.convention != "pyradiomics":
-            unused["pyradiomics"] = "convention is not pyradiomics"
-        if not self.normalisation.enabled:
-            unused |= dict.fromkeys(("normalisation.clip", "normalisation.scale"), "normalisation.enabled is false")
-        if not self.enhancement.ewma:
-            keys = ("enhancement.alpha_min", "enhancement.alpha_max", "enhancement.sigma")
-            unused |= dict.fromkeys(keys, "enhancement.ewma is false")
-        if not any(self.resampling.spacing):
-            unused |= dict.fromkeys(
-                ("resampling.interpolation", "resampling.mask_interpolation"), "resampling.spacing keeps every axis"
-            )
-        return unused
+        images = (None, *self.filters)
+        used = {name for spec in images for name in self.families_of(spec)}
+        sharing = [spec for spec in images if spec is None or (self.convention == "pyradiomics" and not spec.bins)]
+        binned = any(name in DISCRETISED for spec in sharing for name in self.families_of(spec))
+        limits = self.resegmentation
+        unbounded = limits.low is None and limits.high is None
+        rules = [
+            *((name, name not in used, f"families lacks {name}") for name in ("graph", "pointcloud", "fractal")),
+            ("enhancement normalisation resampling resegmentation", used == {"pet"}, "pet takes the scan's own voxels"),
+            ("ivh", "ivh" not in self.families_of(None), "ivh is not measured on the original image"),
+            ("bins", not binned, "no histogram or texture family is measured on the original image"),
+            ("texture", used.isdisjoint(TEXTURE), "no texture family is chosen"),
+            ("texture.distance", used.isdisjoint({"glcm", "ngtdm", "ngldm"}), "families lacks glcm, ngtdm and ngldm"),
+            ("texture.dependence_tolerance", "ngldm" not in used, "families lacks ngldm"),
+            ("pyradiomics", self.convention != "pyradiomics", "convention is not pyradiomics"),
+            ("normalisation.clip normalisation.scale", not self.normalisation.enabled, "normalisation is not enabled"),
+            ("enhancement.alpha_min enhancement.alpha_max enhancement.sigma", not self.enhancement.ewma, "ewma is off"),
+            ("resampling.interpolation resampling.mask_interpolation", not any(self.resampling.spacing),
+             "resampling.spacing keeps every axis"),
+            ("resegmentation.mode", unbounded, "neither low nor high is set"),
+            ("resegmentation.shape", unbounded and not limits.outlier_sigmas, "nothing is re-segmented"),
+        ]  # fmt: skip
+        return {key: reason for keys, idle, reason in rules if idle for key in keys.split()}
 
     def to_dict(self) -> dict[str, Any]:
-        """Every setting in use, as plain data that ``load`` takes back."""
-        typed = msgspec.json.decode(msgspec.json.encode(self), type=Settings)  # 1 becomes 1.0 where a float is due
-        data = msgspec.json.decode(msgspec.json.encode(typed))
-        for key in self.unused():
-            section, _, name = key.rpartition(".")
-            del (data[section] if section else data)[name]
-        return {"version": FORMAT_VERSION, **data}
+        """Every setting, as plain data that ``load`` takes back."""
+        return {"version": FORMAT_VERSION, **msgspec.json.decode(msgspec.json.encode(self))}
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.to_dict(), sort_keys=False)
 
     @property
     def hash(self) -> str:
-        """Equal for equal settings. It starts with a letter, so that spreadsheets keep it as text."""
-        return "s" + hashlib.sha256(msgspec.json.encode(self.to_dict(), order="sorted")).hexdigest()[:11]
+        """Equal for settings that give equal numbers. It starts with a letter, so that spreadsheets keep it as text.
+
+        Only departures from the defaults count, so that it outlives the addition of a setting.
+        """
+        idle, defaults = self.unused(), _flat(Settings())
+        changed = {
+            key: value
+            for key, value in _flat(self).items()
+            if value != defaults[key] and key not in idle and key.partition(".")[0] not in idle
+        }
+        changed["filters"] = [
+            [spec.__struct_config__.tag, dict(_flat(spec).items() - _flat(type(spec)()).items())]
+            for spec in self.filters
+        ]
+        return "s" + hashlib.sha256(msgspec.json.encode(changed, order="sorted")).hexdigest()[:11]
+
+
+def _flat(section: Section, prefix: str = "") -> dict[str, Any]:
+    """The values by dotted key."""
+    flat = {}
+    for name, value in msgspec.structs.asdict(section).items():
+        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Section) else {prefix + name: value}
+    return flat

@@ -72,7 +72,7 @@ def translate(data: Mapping[str, Any], flat: bool) -> dict[str, Any]:
         f"{'2.5d' if setting.get('force2D') else '3d'}_{'merged' if weighting else 'average'}"
     )
     if sections.get("featureClass"):
-        layer |= _features(sections["featureClass"], flat, bool(setting.get("force2D")))
+        layer |= _features(sections["featureClass"], flat)
     return layer
 
 
@@ -89,16 +89,12 @@ def _given(section: Any, where: str, known: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _grid(setting: dict[str, Any]) -> dict[str, Any]:
-    if not (spacing := setting.get("resampledPixelSpacing")):
-        return {}
     if (interpolator := str(setting.get("interpolator", "sitkBSpline"))) not in _INTERPOLATORS:
-        raise SettingsError(
-            f"The interpolator {interpolator} is not supported. {suggest('', list(_INTERPOLATORS)[:3])}"
-        )
-    planar = isinstance(spacing, list) and len(spacing) == 2
-    return {
-        "resampling": {"spacing": [*spacing, 0] if planar else spacing, "interpolation": _INTERPOLATORS[interpolator]}
-    }
+        choices = suggest("", list(_INTERPOLATORS)[:3])
+        raise SettingsError(f"The interpolator {interpolator} is not supported. {choices}")
+    spacing = setting.get("resampledPixelSpacing") or 0
+    spacing = [*spacing, 0] if isinstance(spacing, list) and len(spacing) == 2 else spacing
+    return {"resampling": {"spacing": spacing, "interpolation": _INTERPOLATORS[interpolator]}}
 
 
 def _images(types: Any, setting: dict[str, Any]) -> dict[str, Any]:
@@ -122,6 +118,8 @@ def _images(types: Any, setting: dict[str, Any]) -> dict[str, Any]:
         elif name == "Gradient":
             spec["per_mm"] = own.get("gradientUseSpacing", True)
         layer["filters"].append(spec)
+    for spec in layer["filters"]:  # the others follow the original's bins, also when an override changes those
+        spec["bins"] = None if spec["bins"] == layer["bins"] else spec["bins"]
     return layer
 
 
@@ -129,11 +127,13 @@ def _bins(setting: dict[str, Any]) -> dict[str, Any]:
     return {"count": setting["binCount"]} if "binCount" in setting else {"width": setting.get("binWidth", 25)}
 
 
-def _features(classes: Any, flat: bool, force_2d: bool) -> dict[str, Any]:
+def _features(classes: Any, flat: bool) -> dict[str, Any]:
     _given(classes, "featureClass", tuple(_CLASSES))
-    if "shape2D" in classes and force_2d and not flat:
-        raise SettingsError("PyRadiomics' shape2D is supported for single-slice images only.")
-    chosen = {name: names or ["*"] for name, names in classes.items() if name != ("shape" if flat else "shape2D")}
+    fitting, unfit = ("shape2D", "shape") if flat else ("shape", "shape2D")
+    if unfit in classes and fitting not in classes:
+        kind = "a single-slice image" if flat else "a volume"
+        raise SettingsError(f"The featureClass {unfit} is not supported for {kind}. Ask for {fitting}.")
+    chosen = {name: names or ["*"] for name, names in classes.items() if name != unfit}
     if not all(isinstance(names, list) for names in chosen.values()):
         raise SettingsError("Each featureClass must be empty or a list of feature names.")
     return {

@@ -20,6 +20,11 @@ Frequencies = Callable[[Callable[[int], np.ndarray]], Sequence[np.ndarray]]
 
 def gabor(spec: filters.Gabor, dimensions: int, _: bool) -> Iterator[Response]:
     def reach(spacing: np.ndarray) -> list[int]:
+        if spec.wavelength < 2 * (coarsest := spacing[:dimensions].max()) * (1 - 1e-6):
+            raise SettingsError(
+                f"A wavelength of {spec.wavelength:g} mm is under two voxels of {coarsest:g} mm, so it cannot be "
+                "sampled. Choose a longer one or a finer resampling.spacing."
+            )
         return [int(4 * spec.sigma / min(spec.gamma, 1) / size + 0.5) for size in spacing[:dimensions]]
 
     def apply(window: Window) -> np.ndarray:

@@ -46,9 +46,9 @@ def _log_kernels(
     sizes = spacing[:dimensions].tolist()
     if pyradiomics:
         return [_recursive_gaussian(sigma / size) for size in sizes]
-    if sigma < max(sizes) / 2:
+    if sigma < 0.75 * max(sizes):
         raise SettingsError(
-            f"A sigma of {sigma:g} mm is under half a voxel ({max(sizes):g} mm), where the sampled kernel is no "
+            f"A sigma of {sigma:g} mm is under ¾ of a voxel ({max(sizes):g} mm), where the sampled kernel is no "
             "Laplacian. Choose a larger sigma or a finer resampling.spacing."
         )
     # IBSI differentiates per voxel. With unequal sides that is per mean voxel, so that no direction counts more.

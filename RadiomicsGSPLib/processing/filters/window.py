@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.geometry import Box, grow_box
 from ...core.settings.filters import Filter
+from ..resampling import MAX_VOXELS, refuse_over
 from ..separable import along, along_axes, axis_matrix, fold
 
 Kernel = tuple[float, ...]
@@ -94,9 +95,11 @@ class Window:
 
     def padded(self, box: Box, reach: Sequence[int], boundary: str) -> np.ndarray:
         """A box with a margin, filled beyond the image by the boundary rule."""
+        wide = tuple(slice(part.start - extra, part.stop + extra) for part, extra in zip(box, reach, strict=True))
+        refuse_over(wide, MAX_VOXELS, "The image with the filter's margin")
         values = self.values
-        for axis, (part, extra) in enumerate(zip(box, reach, strict=True)):
-            indices = fold(np.arange(part.start - extra, part.stop + extra), values.shape[axis], boundary)
+        for axis, part in enumerate(wide):
+            indices = fold(np.arange(part.start, part.stop), values.shape[axis], boundary)
             beyond = indices == values.shape[axis]
             values = values.take(indices, axis, mode="clip")
             values[(slice(None),) * axis + (beyond,)] = 0

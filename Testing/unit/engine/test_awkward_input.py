@@ -45,6 +45,7 @@ def tiny_regions():
         mask[index] = True
         yield mask
     yield np.indices(SHAPE).sum(axis=0) % 1 == 0
+    yield ball(SHAPE, 0, (4, 4, 4)) | ball(SHAPE, 0, (6, 4, 4))
     yield (np.indices(SHAPE) % 4 == 0).all(axis=0)  # no two voxels touch
 
 
@@ -147,6 +148,21 @@ def test_another_unit_than_the_presets_is_refused():
         measure(ct, LESION, "pet")
     with pytest.raises(InputError, match="in HU, but the settings are for SUV"):
         measure(ct, LESION, "pet", unit="HU")
+    with pytest.raises(InputError, match="not HU"):
+        measure(texture(SHAPE), LESION, "ct", bins={"count": 32})
+
+
+@pytest.mark.parametrize("at", [(7, 8, 12), (0, 0, 0)])
+def test_a_huge_filler_value_nearby_is_refused(at):
+    values = texture(SHAPE)
+    values[at] = np.finfo("f4").max
+    with pytest.raises(InputError, match="replace them by NaN"):
+        measure(values, LESION, **PET, resampling={"interpolation": "cubic"})
+
+
+def test_a_filtered_images_clipped_voxels_are_noted():
+    spec = {"type": "wavelet", "bands": "HLL", "bins": {"width": 0.1, "start": 0}}
+    assert "of wavelet-coif1-hll below 0" in measure(texture(SHAPE), LESION, filters=spec)["notes"]
 
 
 def test_suv_bins_start_at_zero_whatever_the_lesion():

@@ -74,6 +74,12 @@ def test_a_users_mistake_exits_with_2(arguments):
     assert (result.exit_code, result.output[:6]) == (2, "Error:")
 
 
+def test_an_input_is_never_overwritten(tmp_path):
+    before = (tmp_path / "mask.nrrd").read_bytes()
+    assert run("extract pet.nii.gz mask.nrrd --report mask.nrrd").exit_code == 2
+    assert (tmp_path / "mask.nrrd").read_bytes() == before
+
+
 def test_a_failed_segment_exits_with_1_and_the_others_are_written():
     result = run("extract pet.nii.gz mask.nrrd --preset psma-paper --set pyradiomics.minimum_size=10 -o out.csv")
     assert result.exit_code == 1

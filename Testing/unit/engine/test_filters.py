@@ -16,7 +16,7 @@ from RadiomicsGSPLib.processing.filters import response_maps
 MODES = {"mirror": "reflect", "nearest": "nearest", "periodic": "wrap", "zero": "constant"}
 FILTERS = [
     {"type": "mean", "support": 5},
-    {"type": "log", "sigma": 2},
+    {"type": "log", "sigma": 2.5},
     {"type": "log", "sigma": 2, "dimensions": 2, "riesz": [1, 0]},
     {"type": "laws", "kernels": "E3W5R5", "pooling": "max", "energy_distance": 2},
     {"type": "laws", "kernels": "L5S5", "dimensions": 2, "energy_distance": 3},
@@ -142,7 +142,9 @@ def test_fractal_papers_bands_are_standardised():
         ({"type": "wavelet", "bands": "LH"}, "2 axes"),
         (["gabor", {"type": "gabor", "gamma": 2}], "another name"),
         ({"type": "log", "riesz": [1]}, "3 orders"),
-        ({"type": "log", "sigma": 0.5}, "sigma of 0.5 mm"),
+        ({"type": "log", "sigma": 1}, "sigma of 1 mm"),
+        ({"type": "gabor", "wavelength": 3}, "under two voxels"),
+        ({"type": "gabor", "sigma": 100, "gamma": 0.1, "dimensions": 3}, "limit"),
     ],
 )
 def test_bad_filters_are_refused(filters, message):

@@ -58,6 +58,7 @@ def test_another_kind_of_bins_replaces_the_presets():
 def test_the_hash_follows_the_settings_in_use():
     hashes = {Settings.load("pet", overrides=change).hash for change in ([], ["bins.width=0.25"], ["bins.width=0.5"])}
     assert len(hashes) == 2
+    assert len({Settings.load(preset).hash for preset in PRESETS}) == len(PRESETS)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +81,12 @@ def test_the_hash_follows_the_settings_in_use():
         (["filters=lgo"], "not a type of filter"),
         (["features=glcm_kontrast"], "glcm_contrast"),
         (["bins.count"], "KEY=VALUE"),
+        (["filters=log", "filters=gradient"], "given twice"),
+        (["original=false", "filters=log", "bins.count=8"], "no effect"),
+        (["unit=SUV", "families=pet", "resegmentation.low=2.5"], "scan's own voxels"),
+        (["families=morphology", "filters=log"], "add a family"),
+        (["families=glrlm", "texture.distance=2"], "no effect"),
+        (["normalisation.enabled=true", "resampling.whole_numbers=true"], "must not be rounded"),
     ],
 )
 def test_bad_settings_name_their_cause(overrides, message):
@@ -122,6 +129,29 @@ def test_a_parameter_file_gives_pyradiomics_columns_in_its_order():
     assert (settings.bins.width, settings.filters[0].bins.width) == (5, 10)
 
 
+def test_a_bin_width_given_later_reaches_a_parameter_files_filtered_images():
+    def row(setting, overrides):
+        file = {"setting": setting, "imageType": {"Original": {}, "Wavelet": {}}}
+        mask = np.ones((6, 6, 6), bool)
+        return extract(texture(mask.shape), mask, settings=file, overrides=overrides, spacing=(1, 1, 1)).rows[0]
+
+    assert row({}, ["bins.width=0.25"]) == row({"binWidth": 0.25}, [])
+
+
+def test_idle_settings_survive_saving_but_not_in_the_hash():
+    saved = Settings.load("pyradiomics").to_dict()
+    assert Settings.load(settings=saved, overrides=["resampling.spacing=1"]).resampling.interpolation == "cubic"
+    shapes = [Settings.load(preset, overrides=["families=morphology"]) for preset in ("generic", "ibsi-phantom")]
+    assert shapes[0] != shapes[1]
+    assert shapes[0].hash == shapes[1].hash
+
+
+def test_an_idle_key_in_a_file_is_refused_unless_an_override_idled_it():
+    with pytest.raises(SettingsError, match="no effect"):
+        Settings.load("generic", {"pointcloud": {"seed": 1}}, ["bins.count=8"])
+    assert Settings.load("generic", {"bins": {"count": 8}}, ["families=morphology"]).families == ("morphology",)
+
+
 def test_a_parameter_files_label_chooses_the_segment():
     labels = np.arange(64).reshape(4, 4, 4) // 22
     result = extract(texture((4, 4, 4)), labels, settings={"setting": {"label": 2, "binWidth": 1}}, spacing=(1, 1, 1))
@@ -140,6 +170,7 @@ def test_a_parameter_files_label_chooses_the_segment():
         ({"imageType": {"Wavelet": {"start_level": 1}}}, "start_level"),
         ({"imageType": {"Original": {"force2D": True}}}, "force2D"),
         ({"featureClass": {"glcm": ["Homogeneity1"]}}, "Homogeneity1"),
+        ({"featureClass": {"shape2D": None}}, "shape2D"),
         ({"voxelSetting": {"kernelRadius": 2}}, "voxelSetting"),
     ],
 )
