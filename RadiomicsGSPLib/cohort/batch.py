@@ -1,6 +1,5 @@
 """A manifest in, one table out."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -15,6 +14,7 @@ from ..core.settings import Settings
 from ..core.settings.model import Overrides, Source
 from ..extraction.result import describe_run
 from ..features.catalogue import plan
+from ..io.atomic import refuse_overwriting
 from ..io.options import DEFAULTS, ReadOptions
 from ..io.tables import check_table_path, write_table
 from .assembly import Assembly, relative
@@ -91,8 +91,7 @@ def batch(
     recipe = Recipe.resolve(preset, settings, overrides, perturb, seed)
     cases = read_manifest(manifest, reading)
     output = check_table_path(output, len(plan(recipe.possible[0]).columns) + len(cases.columns) + 20)
-    if os.path.realpath(output) in {os.path.realpath(p) for p in (manifest, settings) if isinstance(p, str | Path)}:
-        raise InputError(f"{output} is an input, and would be overwritten. Choose another output.")
+    refuse_overwriting(output, [manifest, settings if isinstance(settings, str | Path) else None])
     with open_journal(output, recipe) as journal:
         for message in cases.warnings():
             warn(message)

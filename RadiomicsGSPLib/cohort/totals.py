@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-import cc3d
 import numpy as np
 
 from ..core.geometry import to_world
 from ..core.image import SUV_UNITS, Image, Region
 from ..processing.alignment import align
+from ..processing.components import label_parts
 
 Totals = dict[str, float | None]
 TOTALS = {
@@ -43,6 +43,6 @@ def totals(image: Image, regions: Iterable[Region]) -> Totals:
 
 
 def _centroids(region: Region) -> np.ndarray:
-    parts = cc3d.connected_components(region.mask, connectivity=26)[region.mask] - 1
+    parts = label_parts(region.mask)[0][region.mask] - 1
     sums = np.stack([np.bincount(parts, weights=index) for index in np.nonzero(region.mask)], axis=1)
     return to_world(region.affine, sums / np.bincount(parts)[:, None])

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import cc3d
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.geometry import bounding_box, grow_box
+from ..processing.components import label_parts
 
 SURROUNDINGS = 16.0
 """How far around a contour its background is measured, in mm. The block reaches this far beyond the limit."""
@@ -50,7 +50,7 @@ class Search:
 
     def joined(self, candidates: np.ndarray, seeds: list[Index]) -> np.ndarray:
         """The candidates within the limit that are 26-connected to a seed."""
-        labels = cc3d.connected_components(candidates & self.allowed, connectivity=26, binary_image=True)
+        labels, _ = label_parts(candidates & self.allowed)
         mask = np.zeros_like(candidates)
         for label in {labels[seed] for seed in seeds} - {0}:
             mask |= labels == label
@@ -121,7 +121,7 @@ def fill_cavities(mask: np.ndarray) -> np.ndarray:
     """Add what the mask encloses; in a 2D image, within the plane."""
     box = bounding_box(mask)
     margins = [(1, 1) if size > 1 else (0, 0) for size in mask.shape]
-    labels = cc3d.connected_components(~np.pad(mask[box], margins), connectivity=6)
+    labels, _ = label_parts(~np.pad(mask[box], margins), connectivity=6)
     filled = mask.copy()
     filled[box] = (labels != labels.flat[0])[tuple(slice(a, -b or None) for a, b in margins)]
     return filled

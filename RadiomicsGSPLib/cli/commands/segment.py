@@ -63,6 +63,7 @@ def command(
     **options: Any,
 ) -> None:
     """Segment hot lesions of IMAGE, from points in them (--at) or inside rough regions (--within)."""
+    from ...io.atomic import refuse_overwriting
     from ...io.reading import read_case, read_image
     from ...io.writing import check_ending, write_regions
     from ...segmentation import parse_method, segment
@@ -71,12 +72,11 @@ def command(
     check_ending(output)
     if not within and (segments or not points):
         raise click.UsageError("--segment needs --within." if segments else "Give --at X,Y,Z or --within MASK.")
-    if output.resolve() in (image.resolve(), within and within.resolve()):
-        raise InputError(f"{output} is an input, and would be overwritten. Choose another output.")
     if within:
         scan, roughs = read_case(image, within, segments=segments, options=reading)
     else:
         scan, roughs = read_image(image, options=reading), []
+    refuse_overwriting(output, [image, within, *scan.files, *(file for rough in roughs for file in rough.files)])
     if points and len(roughs) > 1:
         raise InputError(f"{within} has {len(roughs)} segments, and --at goes with one. Choose it with --segment.")
     clicks = {f"Lesion {number}": _lps(point, coordinates, scan) for number, point in enumerate(points, 1)}

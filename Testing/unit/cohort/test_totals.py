@@ -38,3 +38,7 @@ def test_voxels_without_a_value_do_not_count():
     values[0, 0, 0] = np.nan
     found = totals(Image(values, AFFINE, "SUV"), [cubes((0, 0, 0))])
     assert (found["total_mtv"], found["total_tlg"]) == pytest.approx((7 * 0.04, 14 * 0.04))
+
+
+def test_scattered_voxels_are_lesions_of_their_own():
+    assert totals(PET, [Region("dots", np.array([[[True, False, True]]]), AFFINE)])["dmax"] == 10
