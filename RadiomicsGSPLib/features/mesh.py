@@ -64,8 +64,9 @@ class Outline:
         """The largest distance between two vertices that share their coordinate on an axis."""
         kept = np.flatnonzero(self._outermost[axis - 1] & self._outermost[axis - 2])
         kept = kept[np.argsort(self._halves[axis, kept])]
-        _, starts, counts = np.unique(self._halves[axis, kept], return_index=True, return_counts=True)
-        return _widest(self.vertices[kept[starts[:, None] + np.arange(counts.max()) % counts[:, None]]])
+        starts = np.flatnonzero(np.diff(self._halves[axis, kept], prepend=-1))
+        counts = np.diff(starts, append=len(kept))
+        return _widest(self.vertices[kept.take(starts[:, None] + np.arange(counts.max()) % counts[:, None])])
 
 
 def _widest(groups: np.ndarray) -> float:

@@ -68,6 +68,6 @@ def discretise(values: np.ndarray, bins: Bins, pyradiomics: bool = False) -> Lev
     counts = np.bincount(ranks)
     present = counts.nonzero()[0]
     if len(present) < present[-1]:
-        ranks = np.cumsum(counts > 0).take(ranks)
+        ranks = np.cumsum(counts > 0, dtype=np.intp).take(ranks)
     total = int(present[-1] + lowest) if bins.width or pyradiomics else bins.count or bins.quantiles or 0
     return Levels(ranks, present + lowest, counts[present], total)

@@ -7,7 +7,7 @@ from .section import Number, Positive, Section, doc
 MAX_LEVELS = 1024
 
 
-class Bins(Section):
+class Bins(Section, frozen=True):
     """Grey levels of the histogram and texture families. Give one of width, count and quantiles."""
 
     width: Annotated[Positive | None, doc("Fixed bin size, in the image's unit.")] = None
@@ -32,7 +32,7 @@ class Bins(Section):
             raise ValueError("start is only used with width")
 
 
-class VolumeHistogram(Section):
+class VolumeHistogram(Section, frozen=True):
     """Bins of the intensity-volume histogram. With neither width nor count, intensities must be whole numbers."""
 
     width: Annotated[Positive | None, doc("Fixed bin size, for continuous units such as SUV.")] = None

@@ -14,7 +14,7 @@ Pooling = Annotated[
 ]
 
 
-class Filter(Section, tag_field="type"):
+class Filter(Section, tag_field="type", frozen=True):
     name: Annotated[str, doc("Replaces the filter's type at the start of column names.", pattern="^[a-z0-9-]*$")] = ""
     dimensions: Annotated[Literal[2, 3], doc("2 filters each axial slice by itself.")] = 3
     boundary: Annotated[Literal["mirror", "nearest", "periodic", "zero"], doc("What lies beyond the image.")] = "mirror"
@@ -27,7 +27,7 @@ class Filter(Section, tag_field="type"):
             raise ValueError("pet and morphology are measured on the original image only")
 
 
-class Mean(Filter, tag="mean"):
+class Mean(Filter, tag="mean", frozen=True):
     """The mean of a cube or square of voxels."""
 
     support: Annotated[int, doc("Side in voxels; odd.", ge=3, le=201)] = 5
@@ -38,7 +38,7 @@ class Mean(Filter, tag="mean"):
             raise ValueError("support must be odd")
 
 
-class LoG(Filter, tag="log"):
+class LoG(Filter, tag="log", frozen=True):
     """Laplacian of Gaussian."""
 
     sigma: Annotated[tuple[int | float, ...], doc("Scales in mm, from ¾ voxel; one image each.", min_length=1)] = (2,)
@@ -51,7 +51,7 @@ class LoG(Filter, tag="log"):
             raise ValueError("sigma must be above 0 and at most 100 mm")
 
 
-class Laws(Filter, tag="laws"):
+class Laws(Filter, tag="laws", frozen=True):
     """Laws' texture kernels."""
 
     kernels: Annotated[
@@ -64,7 +64,7 @@ class Laws(Filter, tag="laws"):
     ] = 0
 
 
-class Gabor(Filter, tag="gabor"):
+class Gabor(Filter, tag="gabor", frozen=True):
     """Modulus of a 2D Gabor filter, on axial slices; with 3 dimensions, pooled over the three orthogonal planes."""
 
     dimensions: Annotated[Literal[2, 3], doc("3 pools the three orthogonal planes.")] = 2
@@ -75,7 +75,7 @@ class Gabor(Filter, tag="gabor"):
     pooling: Annotated[Literal["mean", "max"], doc("How directions and planes are pooled.")] = "mean"
 
 
-class Wavelet(Filter, tag="wavelet"):
+class Wavelet(Filter, tag="wavelet", frozen=True):
     """Undecimated separable wavelets."""
 
     wavelet: Annotated[str, doc("Any discrete wavelet of PyWavelets.")] = "coif1"
@@ -87,30 +87,30 @@ class Wavelet(Filter, tag="wavelet"):
     pooling: Pooling = "none"
 
 
-class Simoncelli(Filter, tag="simoncelli"):
+class Simoncelli(Filter, tag="simoncelli", frozen=True):
     """Simoncelli's isotropic wavelet. It reads the whole image."""
 
     levels: Annotated[tuple[Level, ...], doc("Decomposition levels; one image each.", min_length=1)] = (1,)
     riesz: Riesz = ()
 
 
-class Square(Filter, tag="square"):
+class Square(Filter, tag="square", frozen=True):
     """x² / M, where M is the largest absolute value in the image."""
 
 
-class SquareRoot(Filter, tag="squareroot"):
+class SquareRoot(Filter, tag="squareroot", frozen=True):
     """sign(x) √(M |x|)."""
 
 
-class Logarithm(Filter, tag="logarithm"):
+class Logarithm(Filter, tag="logarithm", frozen=True):
     """sign(x) ln(1 + |x|) M / ln(1 + M)."""
 
 
-class Exponential(Filter, tag="exponential"):
+class Exponential(Filter, tag="exponential", frozen=True):
     """exp(x ln(M) / M)."""
 
 
-class Gradient(Filter, tag="gradient"):
+class Gradient(Filter, tag="gradient", frozen=True):
     """Magnitude of the gradient by central differences."""
 
     per_mm: Annotated[bool, doc("Divide by the voxel spacing.")] = True

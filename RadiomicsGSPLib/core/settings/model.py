@@ -25,7 +25,7 @@ Source = Union["Settings", Mapping[str, Any], str, PathLike[str], None]
 Overrides = Mapping[str, Any] | Iterable[str]
 
 
-class Normalisation(Section):
+class Normalisation(Section, frozen=True):
     """A z-score over every voxel of the image, before resampling. The pet family never uses it."""
 
     enabled: Annotated[bool, doc("Subtract the image's mean and divide by its standard deviation.")] = False
@@ -33,7 +33,7 @@ class Normalisation(Section):
     scale: Annotated[Positive, doc("Then multiply by this.")] = 1
 
 
-class Resampling(Section):
+class Resampling(Section, frozen=True):
     """Interpolation of image and mask to a common voxel size."""
 
     spacing: Annotated[
@@ -47,7 +47,7 @@ class Resampling(Section):
     whole_numbers: Annotated[bool, doc("Round intensities, as for Hounsfield units.")] = False
 
 
-class Resegmentation(Section):
+class Resegmentation(Section, frozen=True):
     """Which voxels of the unfiltered image stay in the intensity mask. Both ends are included."""
 
     low: Annotated[Number | None, doc("Lowest intensity kept.")] = None
@@ -64,7 +64,7 @@ class Resegmentation(Section):
             raise ValueError("low must be below high")
 
 
-class Texture(Section):
+class Texture(Section, frozen=True):
     """How texture matrices are built and combined."""
 
     aggregation: Annotated[
@@ -79,7 +79,7 @@ class Texture(Section):
     dependence_tolerance: Annotated[int, doc("Levels by which ngldm's neighbours may differ.", ge=0, le=1000)] = 0
 
 
-class PyRadiomics(Section):
+class PyRadiomics(Section, frozen=True):
     """Settings that exist only under the pyradiomics convention."""
 
     pad_distance: Annotated[int, doc("Voxels around the lesion that filters see once cropped.", ge=0, le=1000)] = 5
@@ -90,7 +90,7 @@ class PyRadiomics(Section):
     label: Annotated[int | None, doc("Measure only this label, unless segments are named.")] = None
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     """Everything that decides the numbers. Build one with ``Settings.load``."""
 
     unit: Annotated[
@@ -231,7 +231,7 @@ class Settings(Section):
 
 def _flat(section: Section, prefix: str = "") -> dict[str, Any]:
     """The values by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in msgspec.structs.asdict(section).items():
         flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Section) else {prefix + name: value}
     return flat

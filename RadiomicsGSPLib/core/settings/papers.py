@@ -15,7 +15,7 @@ def _require_rising(name: str, values: tuple[float, ...]) -> None:
         raise ValueError(f"{name} must rise, with no value twice")
 
 
-class Enhancement(Section):
+class Enhancement(Section, frozen=True):
     """The graph paper's PET filters, applied to whole axial slices before resampling."""
 
     ewma: Annotated[bool, doc("Smooth flat areas with the adaptive moving average. It shifts edges slightly.")] = False
@@ -29,7 +29,7 @@ class Enhancement(Section):
             raise ValueError("alpha_min must not exceed alpha_max")
 
 
-class Graph(Section):
+class Graph(Section, frozen=True):
     """The graph family."""
 
     nodes: Annotated[int, doc("About how many cells the lesion is divided into.", ge=100, le=3000)] = 600
@@ -38,7 +38,7 @@ class Graph(Section):
     ] = 32
 
 
-class PointCloud(Section):
+class PointCloud(Section, frozen=True):
     """The pointcloud family: the graph paper's recipe as published."""
 
     points: Annotated[int, doc("Most voxels drawn from the lesion.", ge=5, le=3000)] = 600
@@ -52,7 +52,7 @@ class PointCloud(Section):
         _require_rising("scales", self.scales)
 
 
-class Fractal(Section):
+class Fractal(Section, frozen=True):
     """The fractal family."""
 
     recipe: Annotated[

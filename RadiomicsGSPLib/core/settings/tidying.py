@@ -59,7 +59,8 @@ def _items(value: Any) -> list[Any]:
 
 
 def _section(value: Any, options: list[inspect.StructType], key: str) -> dict[str, Any]:
-    section, tidied = options[0], {}
+    section = options[0]
+    tidied: dict[str, Any] = {}
     if section.tag_field:
         value = dict(value) if isinstance(value, Mapping) else {"type": value}
         types = {str(option.tag): option for option in options}

@@ -144,12 +144,16 @@ def test_fractal_papers_bands_are_standardised():
         ({"type": "log", "riesz": [1]}, "3 orders"),
         ({"type": "log", "sigma": 1}, "sigma of 1 mm"),
         ({"type": "gabor", "wavelength": 3}, "under two voxels"),
-        ({"type": "gabor", "sigma": 100, "gamma": 0.1, "dimensions": 3}, "limit"),
     ],
 )
 def test_bad_filters_are_refused(filters, message):
     with pytest.raises(SettingsError, match=message):
         measure(texture((6, 6, 6)), ball((6, 6, 6), 2), filters=filters)
+
+
+def test_a_filters_margin_counts_towards_the_voxel_limit():
+    with pytest.raises(SettingsError, match="margin would be"):
+        filtered(texture((6, 6, 6)), {"type": "gabor", "sigma": 100, "gamma": 0.1}, spacing=(1, 1, 1))
 
 
 def test_the_psma_paper_has_1781_columns():
