@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.version import __version__
-from ..io.atomic import replacing
+from ..io.atomic import refuse_overwriting, replacing
 from ..io.tables import write_table
 
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def write_folder(study: "Study", folder: Path) -> list[str]:
         page = import_module(f"{__package__}.{study.command}").page(study, gallery)
     tables = {f"{name}.csv": table for name, table in study.tables.items()}
     names = [*tables, *gallery.files, *(["model.skops"] if study.predictor else []), "report.html"]
-    if source.resolve() in {path.resolve() for path in (*earlier, *(folder / name for name in names))}:
-        raise InputError(f"{source} is the input, and would be overwritten. Use another folder.")
+    for path in (*earlier, *(folder / name for name in names)):
+        refuse_overwriting(path, [source])
     for path in earlier:  # first, so that an interrupted run leaves no mixture of two studies
         path.unlink()
     _write(folder / RECORD, _record(study, names))

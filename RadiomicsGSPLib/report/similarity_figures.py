@@ -16,11 +16,17 @@ EDGE_BOUND = 0.55
 LINKS = 5
 MAPS = {"pca": "PCA loadings", "tsne": "t-SNE", "umap": "UMAP"}
 MOST_NAMES = 90
-"""Beyond this, only the targets are named."""
+"""Beyond this only the targets are named, and they only if few."""
+_FEW_TARGETS = 4
+
+
+def _few_targets(near: pd.DataFrame) -> np.ndarray:
+    return near["is_target"].to_numpy() & (near["is_target"].sum() <= _FEW_TARGETS)
 
 
 def _names(near: pd.DataFrame, most: int = 54) -> list[str]:
-    return [label(row.feature, most) * (row.is_target or len(near) <= MOST_NAMES) for row in near.itertuples()]
+    named = _few_targets(near) | (len(near) <= MOST_NAMES)
+    return [label(feature, most) if shown else "" for feature, shown in zip(near["feature"], named, strict=True)]
 
 
 def _font(near: pd.DataFrame) -> float:
@@ -113,12 +119,12 @@ def _dots(axes: Axes, points: np.ndarray, near: pd.DataFrame) -> None:
 
 
 def maps(near: pd.DataFrame) -> Figure:
-    made = [name for name in MAPS if f"{name}_1" in near]
+    made, named = [name for name in MAPS if f"{name}_1" in near], _few_targets(near)
     figure, axes = panels(len(made), 3.0 if len(made) < 3 else 2.6)
     for one, name in zip(axes, made, strict=True):
         points = near[[f"{name}_1", f"{name}_2"]].to_numpy()
         _dots(one, points, near)
-        for point, feature in list(zip(points[near["is_target"]], near["feature"][near["is_target"]], strict=True))[:6]:
+        for point, feature in zip(points[named], near["feature"][named], strict=True):
             leftwards = point[0] > (points[:, 0].min() + points[:, 0].max()) / 2
             backing = {"fc": "white", "ec": "none", "alpha": 0.75, "pad": 0.8}
             one.annotate(

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from ...core.errors import InputError
 from ..options import PATH
 
 
@@ -14,12 +13,13 @@ from ..options import PATH
 @click.option("-o", "--output", type=PATH, help="Table to write: .csv, .xlsx or .json. By default CSV is printed.")
 def command(model: Path, table: Path, output: Path | None) -> None:
     """Give each row of TABLE its probability under MODEL: the folder that 'model' wrote, or its model.skops."""
+    from ...io.atomic import refuse_overwriting
     from ...io.tables import check_table_path, write_table
     from ...io.tables.conventions import quote_formula
     from ...study.predictor import Predictor, predict
 
-    if output and check_table_path(output).resolve() == table.resolve():
-        raise InputError(f"{output} is the input, and would be overwritten. Choose another output.")
+    if output:
+        refuse_overwriting(check_table_path(output), (table, model))
     predictor = Predictor.load(model)
     predictions, options = predict(predictor, table), predictor.options
     if output:

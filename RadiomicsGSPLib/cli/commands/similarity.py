@@ -17,7 +17,7 @@ from ..study import JOBS, SEED, progress_bar, run_study, study_options
     help="Column or glob pattern; repeatable. By default the fractal dimension and lacunarity.",
 )
 @click.option("--top", type=click.IntRange(1), default=30, show_default=True, help="Neighbours drawn for each target.")
-@click.option("--umap", is_flag=True, help="Also draw a UMAP. It needs umap-learn, which is slow to start.")
+@click.option("--umap", is_flag=True, help="Also draw a UMAP. It needs umap-learn, which is slow the first time.")
 @study_options
 @SEED
 @JOBS

@@ -18,10 +18,11 @@ from ..study import JOBS, SEED, progress_bar
 @JOBS
 def command(output: Path, **options: Any) -> None:
     """Make autoregressive textures with Gaussian blobs and extract their features, by default with fractal-paper."""
+    from ...io.atomic import refuse_overwriting
     from ...io.tables import check_table_path, write_table
     from ...study.simulation import simulate
 
-    check_table_path(output)
+    refuse_overwriting(check_table_path(output), [options["settings"]])
     with progress_bar("Simulating") as progress:
         table = simulate(progress=progress, **options)
     write_table(output, list(table.columns), table.to_dict("records"), table.attrs["provenance"])
