@@ -13,7 +13,7 @@ from ..report.highlights import highlights, readable
 if TYPE_CHECKING:
     from ..extraction import Result
 
-_SEGMENTS_PER_TABLE = 5
+_NUMBER_WIDTH = 7
 
 
 def print_result(result: "Result", everything: bool = False) -> None:
@@ -23,8 +23,9 @@ def print_result(result: "Result", everything: bool = False) -> None:
     console = Console(highlight=False)
     entries = dictionary(result.settings)
     shown = entries if everything else highlights(entries)
-    for start in range(0, len(result.rows), _SEGMENTS_PER_TABLE):
-        console.print(_table(result.rows[start : start + _SEGMENTS_PER_TABLE], shown))
+    labels = max(len(entry["name"].removeprefix("original_")) for entry in shown) + 10
+    for rows in _side_by_side(result.rows, console.width - labels):
+        console.print(_table(rows, shown))
     if len(shown) < len(entries):
         families = Counter(entry["family"] for entry in entries)
         listed = ", ".join(f"{family} {count}" for family, count in families.items())
@@ -33,6 +34,20 @@ def print_result(result: "Result", everything: bool = False) -> None:
         if row["notes"]:
             failed = row["status"] == "failed"
             console.print(Text(f"{row['segment']}{' failed' * failed}: {row['notes']}", "red" if failed else "yellow"))
+
+
+def _side_by_side(rows: list[dict[str, Any]], width: int) -> list[list[dict[str, Any]]]:
+    """The rows in groups whose columns fit in a width."""
+    groups: list[list[dict[str, Any]]] = []
+    left = 0
+    for row in rows:
+        needed = max(len(row["segment"]), _NUMBER_WIDTH) + 2
+        if needed > left:
+            groups.append([])
+            left = width
+        groups[-1].append(row)
+        left -= needed
+    return groups
 
 
 def _table(rows: list[dict[str, Any]], entries: list[dict[str, Any]]) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib import import_module
+from typing import Any
 
 import msgspec
 
@@ -116,7 +117,7 @@ def _refuse_idle_patterns(settings: Settings) -> None:
                 )
 
 
-def dictionary(settings: Settings) -> list[dict[str, str | bool]]:
+def dictionary(settings: Settings) -> list[dict[str, Any]]:
     """One entry per feature column, with the keys ``DICTIONARY_COLUMNS``."""
     unit = "intensity" if settings.unit == "any" else settings.unit
 

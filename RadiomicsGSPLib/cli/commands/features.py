@@ -24,5 +24,5 @@ def command(preset: str | None, settings: Path | None, overrides: tuple[str, ...
         click.echo(f"Wrote {len(entries):,} features to {output}.")
         return
     for entry in entries:
-        facts = ", ".join(filter(None, [str(entry["unit"]), f"IBSI {entry['ibsi_id']}" * bool(entry["ibsi_id"])]))
+        facts = ", ".join(filter(None, [entry["unit"], f"IBSI {entry['ibsi_id']}" * bool(entry["ibsi_id"])]))
         click.echo(f"{click.style(entry['name'], bold=True)}{f'  ({facts})' * bool(facts)}\n    {entry['definition']}")
