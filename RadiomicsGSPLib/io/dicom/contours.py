@@ -4,7 +4,7 @@ Positions are in mm along the image's own axes, from its first voxel. Each plane
 voxel of the slab is inside if its centre, projected onto the plane, is enclosed an odd number of times.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,35 +12,38 @@ from ...core.errors import InputError
 from ...core.geometry import affine_of_box, box_shape, box_within, to_world
 from ...core.image import Image
 from ..volume import MAX_VOXELS
+from .slabs import FLAT, slabs_of
 from .stack import planes_of
 
-_THICKEST_SLICE = 10.0
-"""Planes further apart than this, in mm, are separate parts rather than neighbouring slices."""
 _LONGEST = 3000.0
 """No patient measures more, in mm."""
-_FLAT = 0.12
-"""How far, in mm, rounding may take a point from its plane."""
 _TIE = 1e-6
 """Voxel centres are moved by this many mm, so that one exactly on a contour falls to a fixed side."""
 
 
 def fill_contours(
-    contours: Sequence[np.ndarray], image: Image, drawn_here: bool
+    contours: Sequence[np.ndarray], image: Image, drawn_here: bool, others: Iterable[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    """Mask, affine and notes for closed contours in LPS. The mask is on the image's lattice and may pass its edge."""
+    """Mask, affine and notes for closed contours in LPS. The mask is on the image's lattice and may pass its edge.
+
+    ``others`` gives, for each structure of the set, some points of each contour, indexed [contour, point, axis].
+    """
     image = image.canonical()
-    spacing = image.spacing
-    contours = [to_world(np.linalg.inv(image.affine), contour) * spacing for contour in contours]
+    spacing, inverse = image.spacing, np.linalg.inv(image.affine)
+    once = {contour.tobytes(): contour for contour in contours}.values()  # a repeat would cancel its twin
+    contours = [to_world(inverse, contour) * spacing for contour in once]
     polygons = [contour for contour in contours if len(contour) >= 3]
     if not polygons:
         raise InputError("It has no closed contour.")
-    tolerance = min(_FLAT, spacing.min() / 4)
+    tolerance = min(FLAT, spacing.min() / 4)
     normal = _normal(polygons, tolerance)
     heights = np.array([(polygon @ normal).mean() for polygon in polygons])
     groups = planes_of(heights, tolerance)
     planes = [[polygons[index] for index in group] for group in groups]
     levels = np.array([heights[group].mean() for group in groups])
-    slabs, exact = _slabs(levels, normal, spacing, drawn_here)
+    elsewhere = (to_world(inverse, points) * spacing @ normal for points in others)
+    parallel = (other.mean(axis=1) for other in elsewhere if np.ptp(other, axis=1).max() <= 2 * tolerance)
+    slabs, exact, guessed = _slabs(levels, parallel, normal, spacing, drawn_here)
     box = _box(np.concatenate(contours), np.ptp(slabs, axis=1).max() * np.abs(normal), spacing)
     if np.prod(box_shape(box), dtype=float) > MAX_VOXELS or (spacing * box_shape(box)).max() > _LONGEST:
         raise InputError(f"Its contours spread past the limit of {_LONGEST:.0f} mm or {MAX_VOXELS:,} voxels.")
@@ -51,6 +54,10 @@ def fill_contours(
     notes: tuple[str, ...] = (
         () if exact else (_volumes(planes, slabs, normal, np.count_nonzero(mask) * spacing.prod()),)
     )
+    if guessed:
+        thin, thick = np.sort(np.ptp(slabs, axis=1))[[0, -1]]
+        sizes = " to ".join(dict.fromkeys([f"{thin:.3g}", f"{thick:.3g}"]))
+        notes += (f"The contours do not tell how thick their slices were; {sizes} mm is a guess.",)
     if exact and all(np.abs(c / spacing - np.rint(c / spacing)).max() < 0.02 for c in contours):
         mask[tuple((_path(contours, spacing) - [axis.start for axis in box]).T)] = True
     elif len(polygons) < len(contours):
@@ -71,16 +78,15 @@ def _normal(polygons: list[np.ndarray], tolerance: float) -> np.ndarray:
     return normal * np.sign(normal[np.abs(normal).argmax()])
 
 
-def _slabs(levels: np.ndarray, normal: np.ndarray, spacing: np.ndarray, drawn_here: bool) -> tuple[np.ndarray, bool]:
-    """Each plane's lower and upper bound, and whether the planes are simply slices of the image."""
-    step, gaps = spacing[np.abs(normal).argmax()], np.diff(levels)
-    usual = np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else np.inf
-    on_slices = np.abs(normal).max() == 1 and np.abs(levels / step - np.rint(levels / step)).max() < 0.1
-    apart = usual > max(_THICKEST_SLICE + _FLAT, 1.5 * step)
-    exact = bool(on_slices and (drawn_here or apart or len(gaps) < 2 or gaps.min() < 1.5 * step))
-    half = (step if exact or apart else usual) / 2
-    reach = np.where(gaps < 3 * half, gaps / 2, half)
-    return np.column_stack([levels - np.append(half, reach), levels + np.append(reach, half)]), exact
+def _slabs(
+    levels: np.ndarray, others: Iterable[np.ndarray], normal: np.ndarray, spacing: np.ndarray, drawn_here: bool
+) -> tuple[np.ndarray, bool, bool]:
+    """Each plane's lower and upper bound; whether these are simply slices of the image; whether they are a guess."""
+    step = spacing[np.abs(normal).argmax()]
+    on_slices = bool(np.abs(normal).max() == 1 and np.abs(levels / step - np.rint(levels / step)).max() < 0.1)
+    slices = levels[:, None] + [-step / 2, step / 2]
+    slabs, guessed = (slices, False) if on_slices and drawn_here else slabs_of(levels, others, step, on_slices)
+    return slabs, on_slices and np.abs(slabs - slices).max() < 0.2 * step, guessed
 
 
 def _box(points: np.ndarray, margin: np.ndarray, spacing: np.ndarray) -> tuple[slice, ...]:

@@ -1,6 +1,8 @@
 """The structures of an RTSTRUCT."""
 
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from .contours import fill_contours
 from .header import Header
 
 _OPEN = ("POINT", "OPEN_PLANAR", "OPEN_NONPLANAR")
+_FRAME = "ReferencedFrameOfReferenceUID"
 
 
 def segments_of(header: Header, image: Image, drawn_here: bool, every: bool) -> list[Segment]:
@@ -25,8 +28,15 @@ def segments_of(header: Header, image: Image, drawn_here: bool, every: bool) -> 
         if item.integer("ReferencedROINumber") not in drawn:
             raise item.invalid("ReferencedROINumber")
         drawn[item.integer("ReferencedROINumber")].append(item)
+    samples = cache(lambda number: _samples(drawn[number]))
+    frames = {n: structure.text(_FRAME) for structure, n in zip(structures, drawn, strict=True)}
+
+    def others(number: int) -> Iterator[np.ndarray]:
+        return (samples(n) for n in drawn if n != number and frames[n] == frames[number] and samples(n).size)
+
+    load = partial(_region, image, drawn_here, others)
     return [
-        Segment(structure.text("ROIName") or f"Segment_{n}", n, partial(_region, structure, items, image, drawn_here))
+        Segment(structure.text("ROIName") or f"Segment_{n}", n, partial(load, structure, items))
         for structure, (n, items) in zip(structures, drawn.items(), strict=True)
         if not (every and _is_marker(items))
     ]
@@ -52,17 +62,28 @@ def _points(contour: Header) -> np.ndarray:
     return contour.numbers("ContourData", 3 * contour.integer("NumberOfContourPoints")).reshape(-1, 3)
 
 
-def _region(structure: Header, items: list[Header], image: Image, drawn_here: bool) -> Region:
+def _samples(items: list[Header]) -> np.ndarray:
+    """Three points of each closed contour, which fix its plane. A damaged structure has none, and harms no other."""
+    with suppress(InputError):
+        polygons = [_points(contour) for contour in _contours(items) if not _is_open(contour)]
+        return np.array([points[np.arange(3) * len(points) // 3] for points in polygons])
+    return np.empty(0)
+
+
+def _region(
+    image: Image,
+    drawn_here: bool,
+    others: Callable[[int], Iterator[np.ndarray]],
+    structure: Header,
+    items: list[Header],
+) -> Region:
     """A structure that cannot be filled is empty and says why, so that the others are still measured."""
-    contours = _contours(items)
+    contours, number = _contours(items), structure.integer("ROINumber")
     polygons = [_points(contour) for contour in contours if not _is_open(contour)]
     try:
-        mask, affine, notes = fill_contours(polygons, image, drawn_here)
+        mask, affine, notes = fill_contours(polygons, image, drawn_here, others(number))
     except InputError as error:
         mask, affine, notes = np.zeros((0, 0, 0), bool), image.affine, (str(error),)
     if len(polygons) < len(contours):
         notes += (f"Points and open lines enclose nothing; {len(contours) - len(polygons)} left out.",)
-    frame_of_reference = structure.text("ReferencedFrameOfReferenceUID")
-    return Region(
-        "", mask, affine, structure.integer("ROINumber"), notes, frame_of_reference, (structure.path,)
-    ).cropped()
+    return Region("", mask, affine, number, notes, structure.text(_FRAME), (structure.path,)).cropped()
