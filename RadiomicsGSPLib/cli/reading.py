@@ -29,6 +29,7 @@ _OPTIONS = (
         is_flag=True,
         help="For SUV: the PET is corrected for attenuation although its header does not say so.",
     ),
+    click.option("--stored-unit", is_flag=True, help="Read PET as it is stored (Bq/ml, counts), and not as SUV."),
 )
 
 

@@ -1,7 +1,5 @@
-"""NRRD, MetaImage and the other formats of SimpleITK, and its images in memory."""
+"""NRRD, MetaImage, PNG and TIFF through SimpleITK, and its images in memory."""
 
-import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +9,11 @@ from isal import isal_zlib
 
 from ..core.errors import InputError
 from ..core.geometry import spacing_of
+from .headers import field, millimetres, text_header, time_as_list
 from .volume import Volume, affine_from, check_size, damaged
 
 _READERS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
+_PICTURES = {".png": "PNGImageIO", ".tif": "TIFFImageIO", ".tiff": "TIFFImageIO"}
 
 
 class _Pixels:
@@ -25,28 +25,47 @@ class _Pixels:
 
 
 def read_itk(path: Path) -> Volume:
+    """ITK knows more formats, but their readers return what was in memory for a file that is cut short."""
+    ending = path.suffix.lower()
+    if ending in _PICTURES:
+        return _read_picture(path, _PICTURES[ending])
+    if ending not in _READERS:
+        raise InputError(
+            "This is not an image in a known format. Give NIfTI, NRRD, MetaImage, DICOM, or a 2D PNG or TIFF."
+        )
+    header = text_header(path)
+    with time_as_list(path, header) as readable:
+        image = _read(readable, _READERS[ending])
+    scale = millimetres(header, image.GetDimension())
+    image.SetSpacing([scale * size for size in image.GetSpacing()])
+    image.SetOrigin([scale * place for place in image.GetOrigin()])
+    volume = from_itk(image, is_list=bool({"list", "time"} & set(field(header, "kinds").split())))
+    data = field(header, "ElementDataFile|data ?file")
+    files = (path, path.parent / data) if (path.parent / data).is_file() else (path,)
+    if field(header, "CompressedData").startswith(("T", "t", "1")) and (len(files) > 1 or data.upper() == "LOCAL"):
+        _check_inflates(files[-1], 0 if len(files) > 1 else len(header), volume.array.nbytes)
+    return replace(volume, files=files)
+
+
+def _read(path: Path, io: str) -> sitk.Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
-    io = _READERS.get(path.suffix.lower()) or reader.GetImageIOFromFileName(str(path))
-    if not io:
-        raise InputError("This is not an image in a known format. Give NIfTI, NRRD, MetaImage or DICOM.")
     reader.SetImageIO(io)
     try:
         reader.ReadImageInformation()
         check_size([*reader.GetSize(), reader.GetNumberOfComponents()])
-        image = reader.Execute()
+        return reader.Execute()
     except RuntimeError as error:
         raise damaged(error) from error
-    with path.open("rb") as stream:
-        start = stream.read(1 << 16)
-    volume = from_itk(image, is_list=bool(re.search(rb"^kinds:.*\blist\b", start, re.M)))
-    files: tuple[Path, ...] = (path,)
-    if data := re.search(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\r?\n", start, re.M):
-        detached = path.parent / os.fsdecode(data[1].strip())
-        files += (detached,) if detached.is_file() else ()
-        if re.search(rb"^CompressedData *= *[Tt1]", start, re.M) and (len(files) > 1 or data[1].upper() == b"LOCAL"):
-            _check_inflates(files[-1], 0 if len(files) > 1 else data.end(), volume.array.nbytes)
-    return replace(volume, files=files)
+
+
+def _read_picture(path: Path, io: str) -> Volume:
+    image = _read(path, io)
+    if image.GetDimension() > 2:
+        raise InputError("A TIFF of several pages has no slice spacing. Save it as NIfTI or NRRD.")
+    size = " × ".join(f"{size:.4g}" for size in image.GetSpacing())
+    note = f"PNG and TIFF seldom hold the true pixel size; it is taken to be {size} mm."
+    return replace(from_itk(image), notes=(note,), files=(path,))
 
 
 def _check_inflates(path: Path, offset: int, size: int) -> None:

@@ -14,14 +14,23 @@ from .volume import Volume, damaged
 SWAPPED = "This is an image, not a mask: {}. Are image and mask swapped? The image comes first."
 
 
-def segments_of(volume: Volume, frame: int | None) -> list[Segment]:
+def segments_of(volume: Volume, frame: int | None, every: bool) -> list[Segment]:
+    """A user who does not want ``every`` segment, but names some, knows the file for a label map."""
     numbers = sorted(int(match[1]) for key in volume.header if (match := re.fullmatch(r"Segment(\d+)_ID", key)))
     if numbers:
         return [_slicer_segment(volume, number) for number in numbers]
     array = volume.frame(frame if volume.array.shape[3] > 1 else None)
     box = bounding_box(array)
-    labels, values = _labels(array[box])
+    labels, values = _labels(array[box], volume.quantum)
     notes = _notes(volume)
+    if len(values) >= 5 and _is_graded(labels):
+        doubt = f"Its {len(values)} labels lie in shells around each other, like the levels of a probability map."
+        if every and len(values) >= 8:
+            raise InputError(
+                f"{doubt} Threshold it first, or check whether image and mask are swapped. If the shells are meant, "
+                "choose them with --segment."
+            )
+        notes += (f"Mask: {doubt}",)
     load = partial(_region, labels, affine_of_box(volume.affine, box), notes, volume)
     return [Segment(f"Segment_{value}", value, partial(load, value)) for value in values]
 
@@ -38,11 +47,15 @@ def _slicer_segment(volume: Volume, number: int) -> Segment:
     """Before Slicer 4.11 each segment had a layer of its own, and neither layer nor label was written."""
     field = {key: volume.header.get(f"Segment{number}_{key}") for key in ("ID", "Name", "Layer", "LabelValue")}
     try:
-        layer = volume.array[..., int(field["Layer"] or number)]
+        layer = volume.array[
+            ..., int(field["Layer"] or (0 if volume.array.shape[3] == 1 and field["LabelValue"] else number))
+        ]
         label = int(field["LabelValue"] or 1)
     except (ValueError, IndexError) as error:
         raise damaged(f"segment {number} has no valid layer or label") from error
-    if "Fractional" in volume.header.get("Segmentation_MasterRepresentation", ""):
+    if "Fractional" in "".join(
+        volume.header.get(f"Segmentation_{key}Representation", "") for key in ("Master", "Source")
+    ):
         raise InputError("It is a fractional label map. Convert it to a binary label map in Slicer.")
     labels = layer if field["LabelValue"] else layer != 0
     name = field["Name"] or field["ID"] or f"Segment_{label}"
@@ -57,11 +70,25 @@ def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[inside], np.diff(first, append=len(flat))[inside]
 
 
-def _labels(array: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def _is_graded(labels: np.ndarray) -> bool:
+    """Whether, along every axis, many runs lie on a way up and many on a way down. By chance a sixth do each."""
+    for axis in np.flatnonzero(np.array(labels.shape) > 2):
+        lines = np.moveaxis(labels, axis, -1)
+        lines = np.nan_to_num(lines[:: len(lines) // 64 + 1, :: lines.shape[1] // 64 + 1].astype(float))
+        steps = np.diff(lines, prepend=0, append=0).ravel()
+        rises = steps[steps != 0] > 0
+        runs = len(_runs(np.pad(lines, ((0, 0), (0, 0), (0, 1))).ravel())[0])
+        if min(np.count_nonzero(rises[1:] & rises[:-1]), np.count_nonzero(~rises[1:] & ~rises[:-1])) <= runs / 4:
+            return False
+    return max(labels.shape) > 2
+
+
+def _labels(array: np.ndarray, quantum: float) -> tuple[np.ndarray, list[int]]:
     """The map in whole numbers, and its labels."""
     starts, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
     values = np.unique(starts).astype(float)
-    whole = np.isfinite(values).all() and np.abs(values - np.rint(values)).max(initial=0) <= 1e-3
+    tolerance = 1e-3 + min(quantum, 0.5) / 2
+    whole = np.isfinite(values).all() and np.abs(values - np.rint(values)).max(initial=0) <= tolerance
     if len(values) == 1 and not (whole and values[0] > 0.5):
         return array == starts[0], [1]
     if not whole and values[0] > -1e-3 and values[-1] < 1.001:

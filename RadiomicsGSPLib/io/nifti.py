@@ -1,6 +1,7 @@
 """NIfTI-1, with Slicer's geometry. ITK's reader turns NaN and infinity into 0, so it is not used."""
 
 import math
+import re
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from isal import igzip, isal_zlib
 from ..core.errors import InputError
 from .volume import UNIT_KEY, Volume, affine_from, check_size, damaged
 
-ENDINGS = (".nii", ".nii.gz", ".hdr", ".img")
+ENDINGS = (".nii", ".nii.gz", ".hdr", ".hdr.gz", ".img.gz", ".img")
 
 _FIELDS = {  # of nifti1.h: type and byte offset
     "sizeof_hdr": ("<i4", 0),
@@ -39,19 +40,32 @@ _CHUNK = 1 << 20
 
 
 def read_nifti(path: Path) -> Volume:
-    pair = path.suffix.lower() in (".hdr", ".img")
-    files = (path.with_suffix(".hdr"), path.with_suffix(".img")) if pair else (path,)
+    files = _files(path)
     try:
         with _open(files[0]) as stream:
             header, swapped = _parse(stream.read(_HEADER.itemsize))
         with np.errstate(invalid="ignore"):
             affine, notes = _geometry(header)
         with _open(files[-1]) as stream:
-            array = _voxels(stream, header, swapped, earliest=0 if pair else _HEADER.itemsize)
+            array = _voxels(stream, header, swapped, earliest=0 if len(files) > 1 else _HEADER.itemsize)
     except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise damaged(error) from error
     key, _, unit = header["descrip"].partition(b"\0")[0].decode("latin-1").partition("=")
-    return Volume(_rescaled(array, header), affine, {key: unit} if key == UNIT_KEY else {}, notes, files)
+    values = _rescaled(array, header)
+    quantum = abs(float(header["scl_slope"])) if values is not array and array.dtype.kind != "f" else 0
+    return Volume(values, affine, {key: unit} if key == UNIT_KEY else {}, notes, files, quantum)
+
+
+def _files(path: Path) -> tuple[Path, ...]:
+    """The one file, or header and voxels, of which either may be compressed."""
+    match = re.fullmatch(r"(.*\.)(hdr|img)(\.gz)?", path.name, re.I | re.S)
+    if not match:
+        return (path,)
+    is_header, case = match[2].lower() == "hdr", str.upper if match[2].isupper() else str.lower
+    endings = [("img" if is_header else "hdr") + packed for packed in (match[3] or "", "", ".gz")]
+    partners = [path.with_name(match[1] + case(ending)) for ending in endings]
+    partner = next(filter(Path.exists, partners), partners[0])
+    return (path, partner) if is_header else (partner, path)
 
 
 def _open(path: Path) -> BufferedIOBase:
@@ -108,7 +122,11 @@ def _geometry(header: np.void) -> tuple[np.ndarray, tuple[str, ...]]:
     spacing[header["dim"][0] :] = 1
     if not np.isfinite(spacing).all():
         raise damaged("the voxel size is not a number")
+    flat = header["dim"][3] == 1 and spacing[2] == 0
+    if flat:
+        spacing[2] = (np.linalg.norm(header["srow"][2::4]) if header["sform_code"] > 0 else 0) or 1 / scale
     form, notes = _chosen_form(header, spacing)
+    notes += (f"The one slice has no thickness in pixdim; {spacing[2] * scale:.4g} mm is used.",) if flat else ()
     form = form * _RAS_TO_LPS
     lengths = np.linalg.norm(form[:, :3], axis=0)
     if np.abs(lengths / spacing.clip(1e-30) - 1)[: header["dim"][0]].max() > 1e-3:
@@ -126,6 +144,9 @@ def _chosen_form(header: np.void, spacing: np.ndarray) -> tuple[np.ndarray, tupl
     sform = header["srow"].astype(float).reshape(3, 4)
     if not np.isfinite(sform).all():
         raise damaged("the sform is not made of numbers")
+    if header["dim"][3] == 1 and not sform[:, 2].any():
+        normal = np.cross(sform[:, 0], sform[:, 1])
+        sform[:, 2] = normal * spacing[2] / np.linalg.norm(normal).clip(1e-30)
     axes = sform[:, :3] / np.linalg.norm(sform[:, :3], axis=0).clip(1e-30)
     skew = np.abs(axes @ axes.T - np.eye(3)).max()
     if skew > 1e-3 and (qform is None or (header["sform_code"] <= _ALIGNED and np.linalg.det(axes) != 0)):

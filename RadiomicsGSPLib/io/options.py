@@ -40,6 +40,8 @@ class ReadOptions:
     """The moment to which the scanner corrected for decay, written like ``injection_time``."""
     attenuation_corrected: bool = False
     """The PET is corrected for attenuation although its header does not say so."""
+    stored_unit: bool = False
+    """Read PET in the unit that it is stored in, such as Bq/ml or counts, and not as SUV."""
 
     def __post_init__(self) -> None:
         for name, (low, high, unit) in RANGES.items():
@@ -52,10 +54,10 @@ class ReadOptions:
             raise InputError(f"There is no frame {self.frame}: frames are counted from 1.")
 
     def unused(self, taken: Collection[str] = ()) -> tuple[str, ...]:
-        """A note on the values for SUV that were given but not ``taken``."""
-        names = (*RANGES, "sex", "injection_time", "scan_time")
-        idle = [name.replace("_", " ") for name in names if getattr(self, name) is not None and name not in taken]
-        return (f"Given but not used, since no conversion to SUV called for it: {', '.join(idle)}.",) if idle else ()
+        """A note on the values that were given but not ``taken``."""
+        names = ("series", *RANGES, "sex", "injection_time", "scan_time", "attenuation_corrected")
+        idle = [name.replace("_", " ") for name in names if getattr(self, name) and name not in taken]
+        return (f"Given but not used, since this image does not call for it: {', '.join(idle)}.",) if idle else ()
 
 
 DEFAULTS = ReadOptions()

@@ -15,7 +15,7 @@ from .dicom import is_dicom
 from .labels import SWAPPED, segments_of
 from .options import DEFAULTS
 from .options import ReadOptions as ReadOptions
-from .segments import Segment, choose
+from .segments import Segment, choices, choose
 from .volume import UNIT_KEY, Volume, affine_from, check_size, naming
 
 Spacing = Sequence[float] | None
@@ -34,6 +34,9 @@ def read_case(
     if isinstance(image, np.ndarray) and _is_path(mask):
         raise InputError(f"An array has no position in space, so {mask} cannot be laid on it. Give the image's file.")
     scan = _read_image(image, spacing, suv, options, mask)
+    if isinstance(image, np.ndarray) and not isinstance(mask, np.ndarray | Region | list | tuple):
+        with naming("The mask"):
+            _check_same_grid(_volume(mask), scan)
     regions = read_regions(mask, scan, segments=segments, options=options)
     with naming(_name(mask, "The mask")):
         _check_not_swapped(scan, regions)
@@ -76,7 +79,8 @@ def read_regions(
     ``segments`` chooses by name or label. Contours and bare arrays need the ``image`` that they belong to.
     """
     with naming(_name(source, "The mask")):
-        return choose(_segments(source, image, options, every=not segments), segments)
+        wanted = choices(segments)
+        return choose(_segments(source, image, options, every=not wanted), wanted)
 
 
 def _segments(source: Any, image: Image | None, options: ReadOptions, every: bool) -> list[Segment]:
@@ -88,11 +92,11 @@ def _segments(source: Any, image: Image | None, options: ReadOptions, every: boo
 
         return masks.segments_of(masks.open_mask(Path(source)), image, every)
     if not isinstance(source, np.ndarray):
-        return segments_of(_volume(source), options.frame)
+        return segments_of(_volume(source), options.frame, every)
     if image is None or (*source.shape, 1)[:3] != image.array.shape:
         needed = "an image" if image is None else f"the image's shape, {image.array.shape}"
         raise InputError(f"An array of shape {source.shape} needs {needed}. Arrays are indexed [x, y, z].")
-    return segments_of(_from_array(source, image.affine), options.frame)
+    return segments_of(_from_array(source, image.affine), options.frame, every)
 
 
 def _is_path(source: Any) -> bool:
@@ -103,7 +107,9 @@ def _is_dicom(source: Any) -> bool:
     if not _is_path(source):
         return False
     with naming(Path(source)):
-        return Path(source).is_dir() or (not str(source).lower().endswith(nifti.ENDINGS[:3]) and is_dicom(Path(source)))
+        return Path(source).is_dir() or (
+            not str(source).lower().endswith(nifti.ENDINGS[:-1]) and is_dicom(Path(source))
+        )
 
 
 def _name(source: Any, otherwise: str) -> str:
@@ -134,13 +140,25 @@ def _from_array(array: np.ndarray, affine: np.ndarray) -> Volume:
     if array.dtype.kind not in "biuf" or not 2 <= array.ndim <= 4:
         raise InputError(f"Expected real numbers indexed [x, y, z], not {array.dtype} of shape {array.shape}.")
     check_size(array.shape)
-    return Volume(np.expand_dims(array, tuple(range(array.ndim, 4))), affine)
+    if np.ma.is_masked(array):  # NaN is left out of an image, and is background in a mask
+        array = np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
+    return Volume(np.expand_dims(np.asarray(array), tuple(range(array.ndim, 4))), affine)
+
+
+def _check_same_grid(mask: Volume, bare: Image) -> None:
+    if mask.array.shape[:3] != bare.array.shape or not np.allclose(mask.affine, bare.affine, atol=1e-4):
+        raise InputError(
+            "It has a position or grid of its own, but the image is an array, which has no position in space. Give "
+            "both as SimpleITK images, or both as arrays indexed [x, y, z]."
+        )
 
 
 def _check_not_swapped(image: Image, regions: list[Region]) -> None:
-    """An image of few grey levels passes for a label map, but then its mask shows: 0 and one other value."""
-    if len(regions) < 3 or sum(np.count_nonzero(region.mask) for region in regions) <= image.array.size / 2:
+    """An image of few grey levels passes for a label map, but then its mask shows: less of it, and fewer values."""
+    sample = image.array[tuple(slice(None, None, size // 32 + 1) for size in image.array.shape)]
+    if len(regions) < 3 or len(np.unique(sample)) >= len(regions) or sample.min() != 0:
         return
-    top = image.array.max()
-    if top > 0 and image.array.min() == 0 and ((image.array == 0) | (image.array == top)).all():
-        raise InputError(SWAPPED.format("it has more values than the image, which has two"))
+    if 0 < np.count_nonzero(image.array) < sum(np.count_nonzero(region.mask) for region in regions):
+        values = np.unique(image.array[image.array != 0])
+        if len(values) + 1 < len(regions):
+            raise InputError(SWAPPED.format(f"it has more values than the image, which has {len(values) + 1}"))

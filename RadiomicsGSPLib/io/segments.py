@@ -1,9 +1,11 @@
 """Choosing among the segments of a mask, whatever its format."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..core.errors import InputError, suggest
 from ..core.image import Region
@@ -19,15 +21,21 @@ class Segment(NamedTuple):
     load: Callable[[], Region]
 
 
-def choose(found: Sequence[Segment], wanted: Sequence[str | int]) -> list[Region]:
+def choices(segments: Any) -> list[str]:
+    """One name or label, or any collection of them, as text. The label 2.0 is 2."""
+    segments = () if segments is None else segments.tolist() if isinstance(segments, np.ndarray) else segments
+    several = segments if isinstance(segments, Iterable) and not isinstance(segments, str) else [segments]
+    return [one if isinstance(one, str) else str(one).removesuffix(".0") for one in several]
+
+
+def choose(found: Sequence[Segment], wanted: Sequence[str]) -> list[Region]:
     """The wanted segments, or all, in the mask's order. Equal names are numbered: ``Node (1)``, ``Node (2)``."""
     if not found:
         raise InputError("The mask is empty: it holds no segment. Draw one, or check the export.")
     if len(found) > MAX_SEGMENTS:
         raise InputError(f"It has {len(found):,} segments, past the limit of {MAX_SEGMENTS:,}. Split the file.")
     names = _distinct([segment.name for segment in found])
-    wanted = [wanted] if isinstance(wanted, str | int) else wanted
-    chosen = {index for choice in wanted for index in _matches(str(choice), found, names)} or range(len(found))
+    chosen = {index for choice in wanted for index in _matches(choice, found, names)} or range(len(found))
     return [replace(found[index].load(), name=names[index]) for index in sorted(chosen)]
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from ..core.errors import InputError, suggest
 from .dicom.decay import DECAY_KEYS, decayed_dose
 from .dicom.facts import Facts
-from .dicom.header import Header, Key, check_same, named
+from .dicom.header import Header, Key, check_same, named, stating
 from .options import DEFAULTS, ReadOptions
 
 _PHILIPS_SUV, _PHILIPS_ACTIVITY = 0x70531000, 0x70531009
-_SHARED = ("Units", "SUVType", "PatientWeight", "PatientSize", "PatientSex", "DecayCorrection")
-SUV_KEYS: tuple[Key, ...] = (*_SHARED, "CorrectedImage", _PHILIPS_SUV, _PHILIPS_ACTIVITY, *DECAY_KEYS)
+_SHARED = ("Units", "SUVType", "DecayCorrection")
+_BODY = ("PatientWeight", "PatientSize", "PatientSex")
+SUV_KEYS: tuple[Key, ...] = (*_SHARED, *_BODY, "CorrectedImage", _PHILIPS_SUV, _PHILIPS_ACTIVITY, *DECAY_KEYS)
+_AS_STORED = "To read its values as they are, without SUV, give --stored-unit."
 
 _KINDS = {"SUV": "BW", "SUVlbm": "LBMJANMA", "SUVbsa": "BSA"}
 # kg for a man and for a woman, from weight in kg and height in cm
@@ -45,12 +47,14 @@ def suv_factors(
     if kind not in _KINDS:
         raise InputError(f"'{kind}' is not a kind of SUV. {suggest(kind, _KINDS)}")
     check_same(headers, *_SHARED)
-    facts = Facts(options)
+    facts = Facts(options, taken={"series"})
     _check_corrections(headers, facts)
     factors, stored = _stored_kind(headers, facts)
     if stored != _KINDS[kind]:
-        have = _body(stored, headers[0], facts) if stored else decayed_dose(headers, series or headers, facts)
-        factors = factors * _body(_KINDS[kind], headers[0], facts) / have
+        have = _body(stored, headers, facts) if stored else decayed_dose(headers, series or headers, facts)
+        factors = factors * _body(_KINDS[kind], headers, facts) / have
+        if not stored:
+            _check_dose(facts)
     summary = {"unit": kind, "normalisation": _KINDS[kind], "stored_as": headers[0].text("Units")}
     spread = {"factor_min": float(factors.min()), "factor_max": float(factors.max())}
     return Conversion(
@@ -68,7 +72,7 @@ def _check_corrections(headers: Sequence[Header], facts: Facts) -> None:
     elif any(header.text("CorrectedImage") for header in lacking):
         raise InputError(
             f"This PET is not corrected for attenuation: {named('CorrectedImage')} lacks ATTN. Use the corrected "
-            "series, or give --attenuation-corrected if the header is wrong."
+            f"series, or give --attenuation-corrected if the header is wrong. {_AS_STORED}"
         )
     elif lacking:
         facts.notes.append(f"{named('CorrectedImage')} is missing; the PET is taken to be corrected for attenuation.")
@@ -91,23 +95,46 @@ def _stored_kind(headers: Sequence[Header], facts: Facts) -> tuple[np.ndarray, s
         if scales.min() > 0:
             facts.record("philips_scale", float(scales[0]), named(key))
             return scales, kind
-    raise first.invalid("Units", "Such values cannot be turned into SUV; export the calibrated series, in Bq/ml.")
+    raise first.invalid("Units", f"SUV needs the calibrated series, in Bq/ml. {_AS_STORED}")
 
 
-def _body(normalisation: str, header: Header, facts: Facts) -> float:
+def _body(normalisation: str, headers: Sequence[Header], facts: Facts) -> float:
     """What activity is normalised by: a mass in g, or the surface by Du Bois in cm²."""
-    weight = facts.quantity("weight", header, "PatientWeight", lambda kg: kg / 1000 if kg > 1000 else kg)
+    weight = facts.quantity("weight", headers, "PatientWeight", lambda kg: kg / 1000 if kg > 1000 else kg)
+    if (weight == 1 or weight > 250) and not facts.options.weight:
+        facts.notes.append(f"{named('PatientWeight')} is {weight:g} kg, which is unlikely; check it, or give --weight.")
     if normalisation == "BW":
         return 1000 * weight
-    height = facts.quantity("height", header, "PatientSize", lambda m: m if m > 3 else 100 * m)
+    height = facts.quantity("height", headers, "PatientSize", lambda m: m if m > 3 else 100 * m)
+    if weight / (height / 100) ** 2 > 120:
+        raise InputError(f"Nobody weighs {weight:g} kg at {height:g} cm. Give --weight in kg and --height in cm.")
     if normalisation == "BSA":
         return 71.84 * height**0.725 * weight**0.425
-    sex = facts.options.sex or header.text("PatientSex")
+    sex = facts.options.sex or stating(headers, "PatientSex").text("PatientSex")
     if sex not in ("M", "F", "O"):
-        raise header.invalid("PatientSex", "Give it with --sex.")
+        raise headers[0].invalid("PatientSex", "Give it with --sex.")
     facts.record("sex", sex, "user" if facts.options.sex else named("PatientSex"))
     male, female = _MASSES[normalisation](weight, height)
     mass = {"M": male, "F": female, "O": (male + female) / 2}[sex]
     if mass <= 0:
         raise InputError(f"{weight:g} kg and {height:g} cm give no {normalisation} mass. Check --weight and --height.")
     return 1000 * mass
+
+
+def _check_dose(facts: Facts) -> None:
+    """Doses run from a few MBq in a mouse to some GBq of Y-90. What the user has typed is noted, but not refused."""
+    dose, weight = facts.used["dose"]["value"], facts.used["weight"]["value"]
+    if dose < 0.02 * weight:
+        advice = f"If the dose is in kBq, give --dose {1000 * dose:g}; if in mCi, --dose {37 * dose:g}."
+        impossible = not facts.options.dose
+    elif dose < 30 and weight > 10:
+        advice, impossible = f"If the dose is in mCi, give --dose {37 * dose:g}.", False
+    elif dose > 75 + 50 * weight:
+        advice = "Give the right one with --weight in kg or --dose in MBq."
+        impossible = dose > 150 + 150 * weight and not (facts.options.weight or facts.options.dose)
+    else:
+        return
+    pair = f"A dose of {dose:g} MBq, from {facts.used['dose']['source']}, for {weight:g} kg"
+    if impossible:
+        raise InputError(f"{pair} cannot be right. {advice}")
+    facts.notes.append(f"{pair} is unusual. {advice}")

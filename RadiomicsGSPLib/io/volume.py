@@ -30,6 +30,8 @@ class Volume:
     header: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    quantum: float = 0
+    """The step between the values that the file can hold, if it stores scaled integers."""
 
     def frame(self, number: int | None) -> np.ndarray:
         chosen = self.array[..., frame_index(self.array.shape[3], number)]

@@ -1,5 +1,6 @@
 """``radiomics-gsp convert``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 @click.option(
     "--suv",
     type=click.Choice(["SUV", "SUVlbm", "SUVbsa"], case_sensitive=False),
-    default="SUV",
     help="Normalise PET by body weight (the default), lean body mass or body surface area.",
 )
 @click.option("--mask", type=PATH, help="Write this RTSTRUCT, SEG or label map on the image's grid instead.")
@@ -31,7 +31,7 @@ def command(
     source: Path,
     output: Path | None,
     listing: bool,
-    suv: str,
+    suv: str | None,
     mask: Path | None,
     segments: tuple[str, ...],
     reading: "ReadOptions",
@@ -52,20 +52,28 @@ def command(
         raise click.UsageError("Give the file to write with -o, or --list to see what the folder holds.")
     if segments and mask is None:
         raise click.UsageError("--segment chooses among the segments of --mask, which is not given.")
+    if suv and mask:
+        raise click.UsageError("--suv has no effect with --mask, which writes the mask alone. Leave one out.")
     check_ending(output)
     refuse_overwriting(output, (source, mask))
     if mask is None:
-        image = read_image(source, suv=suv, options=reading)
+        image = read_image(source, suv=suv or "SUV", options=reading)
+        if suv and "suv" not in image.provenance:
+            raise InputError(f"--suv has no effect on {source}: it converts PET DICOM only, without --stored-unit.")
+        refuse_overwriting(output, image.files)
         write_image(image, output)
         click.echo("\n".join([f"Wrote {output}: {_summary(image)}", *_derivation(image), *image.notes]))
         return
-    image, regions = read_case(source, mask, segments=segments, suv=suv, options=reading)
+    image, regions = read_case(source, mask, segments=segments, options=replace(reading, stored_unit=True))
+    refuse_overwriting(output, [*image.files, *regions[0].files])
     ignore = reading.ignore_frame_of_reference
     regions = [align(r, image, ignore_frame_of_reference=ignore) if r.mask.any() else r for r in regions]
     labels = write_regions(regions, image, output)
     click.echo(f"Wrote {output}, with these labels:")
     for label, region in zip(labels, regions, strict=True):
         click.echo(" ".join([f"  {label}  {region.name}: {region.mask.sum():,} voxels.", *region.notes]))
+    for note in image.notes:
+        click.echo(note)
 
 
 def _list(folder: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from .facts import Facts
-from .header import AGAIN, Header, Key, check_same, named
+from .header import AGAIN, Header, Key, named, stating
 from .times import DAY, HOUR, UNDATED, date_time, moment, typed
 
 _TRACER = "RadiopharmaceuticalInformationSequence"
@@ -17,7 +17,7 @@ _START, _START_TIME = "RadiopharmaceuticalStartDateTime", "RadiopharmaceuticalSt
 _VENDOR_TIMES = {"GE": 0x0009100D, "SIEMENS": 0x00711022}
 DECAY_KEYS: tuple[Key, ...] = (
     *(_TRACER, "Manufacturer", "StudyDate", "SeriesDate", "SeriesTime", "AcquisitionDate", "AcquisitionTime"),
-    *("ActualFrameDuration", "FrameReferenceTime", "TimezoneOffsetFromUTC"),
+    *("ActualFrameDuration", "FrameReferenceTime", "TimezoneOffsetFromUTC", "SeriesType"),
     *_VENDOR_TIMES.values(),
 )
 _LONG_HALF_LIFE = 41_400
@@ -30,18 +30,21 @@ _GIVE_INJECTION_TIME = "SUV needs it: give it with --injection-time."
 def decayed_dose(headers: Sequence[Header], series: Sequence[Header], facts: Facts) -> np.ndarray:
     """In Bq, for each slice."""
     tracers = [(header.items(_TRACER) or [header])[0] for header in (headers[0], headers[-1])]
-    check_same(tracers, "RadionuclideTotalDose", "RadionuclideHalfLife", _START, _START_TIME)
-    tracer, correction = tracers[0], headers[0].text("DecayCorrection")
-    dose = 1e6 * facts.quantity("dose", tracer, "RadionuclideTotalDose", lambda bq: bq if bq < 1e4 else bq / 1e6)
+    correction = headers[0].text("DecayCorrection")
+    dose = 1e6 * facts.quantity("dose", tracers, "RadionuclideTotalDose", lambda bq: bq if bq < 1e4 else bq / 1e6)
     if correction not in ("ADMIN", "START", "NONE") and not facts.options.scan_time:
         raise headers[0].invalid("DecayCorrection", _GIVE_SCAN_TIME)
     facts.record("decay_correction", correction, named("DecayCorrection"))
     if correction == "ADMIN":
         return np.full(len(headers), dose)
-    half_life = facts.quantity("half_life", tracer, "RadionuclideHalfLife")
+    half_life = facts.quantity("half_life", tracers, "RadionuclideHalfLife")
     references = _references(headers, series, half_life, facts)
     first = min(references)
-    uptake = _uptake(first, tracer, headers[0], half_life, facts)
+    uptake = _uptake(first, tracers, headers[0], half_life, facts)
+    dynamic = len(series) > len(headers) or "DYNAMIC" in headers[0].text("SeriesType")
+    earliest = -300 if dynamic else min(300, half_life / 20)  # a static scan waits for the tracer to be taken up
+    if not earliest <= uptake <= 4 * half_life:
+        facts.notes.append(f"The uptake time of {uptake / 60:.0f} min is unusual; check the injection time.")
     elapsed = uptake + np.array([(reference - first).total_seconds() for reference in references])
     if elapsed.max() - uptake > 12 * HOUR:
         raise InputError("The acquisition times of its slices lie more than 12 hours apart. Export the series again.")
@@ -103,14 +106,21 @@ def _mean_delay(header: Header, half_life: float, way_out: str) -> timedelta:
     return timedelta(seconds=math.log(rate * duration / -math.expm1(-rate * duration)) / rate)
 
 
-def _injection(scan: datetime, tracer: Header, header: Header, facts: Facts) -> tuple[datetime, bool, str]:
+def _injection(scan: datetime, tracers: list[Header], header: Header, facts: Facts) -> tuple[datetime, bool, str]:
     """The moment, whether its date is known, and its source."""
     if facts.options.injection_time:
         return *typed(facts.options.injection_time, scan), "user"
-    tracer = header.under([tracer])  # for the time zone
-    if dated := date_time(tracer, _START):
+    dated = date_time(header.under([stating(tracers, _START)]), _START)  # the header has the time zone
+    tracer = stating(tracers, _START_TIME)
+    clock = moment(tracer, "RadiopharmaceuticalStart")
+    if dated:
+        if clock and 60 <= (dated - clock).seconds <= DAY - 60:
+            facts.notes.append(
+                f"{named(_START)} says {dated:%H:%M}, but {named(_START_TIME)} says {clock:%H:%M}. The first was "
+                "used; give --injection-time if it is wrong."
+            )
         return dated, True, named(_START)
-    if clock := moment(tracer, "RadiopharmaceuticalStart"):
+    if clock:
         return datetime.combine(scan.date(), clock.time()), False, named(_START_TIME)
     raise tracer.invalid(_START_TIME, _GIVE_INJECTION_TIME)
 
@@ -120,9 +130,9 @@ def _is_final(source: str, scan: datetime) -> bool:
     return source == "user" and scan.date() > UNDATED.date()
 
 
-def _uptake(scan: datetime, tracer: Header, header: Header, half_life: float, facts: Facts) -> float:
+def _uptake(scan: datetime, tracers: list[Header], header: Header, half_life: float, facts: Facts) -> float:
     """Seconds from injection to ``scan``. A dynamic scan may start a little before the injection."""
-    injected, dated, source = _injection(scan, tracer, header, facts)
+    injected, dated, source = _injection(scan, tracers, header, facts)
     facts.record("injection_time", f"{injected:%H:%M:%S}", source)
     seconds, longest = (scan - injected).total_seconds(), _MOST_HALF_LIVES * half_life
     if not (dated and (-HOUR <= seconds <= longest or _is_final(source, scan))):
@@ -140,6 +150,4 @@ def _uptake(scan: datetime, tracer: Header, header: Header, half_life: float, fa
             f"An injection at {injected:%H:%M:%S} (from {source}) does not fit a scan {seconds / 60:.0f} min later "
             f"and a half-life of {half_life / 60:.4g} min. Give the right time with --injection-time or --scan-time."
         )
-    if not -300 <= seconds <= 4 * half_life:
-        facts.notes.append(f"The uptake time of {seconds / 60:.0f} min is unusual; check the injection time.")
     return seconds

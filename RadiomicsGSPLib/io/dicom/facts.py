@@ -1,11 +1,11 @@
 """The values behind an SUV: the user's if given, otherwise the header's, each with its source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..options import RANGES, ReadOptions
-from .header import Header, named
+from .header import Header, named, stating
 
 
 @dataclass
@@ -21,14 +21,17 @@ class Facts:
         if source == "user":
             self.taken.add(name)
 
-    def quantity(self, name: str, header: Header, key: str, convert: Callable[[float], float] = float) -> float:
+    def quantity(
+        self, name: str, headers: Sequence[Header], key: str, convert: Callable[[float], float] = float
+    ) -> float:
         """In the unit of the option ``name``, to which ``convert`` takes the header's number."""
         low, high, unit = RANGES[name]
         value, source = getattr(self.options, name), "user"
         way_out = f"SUV needs it: give it in {unit} with --{name.replace('_', '-')}."
         if value is None:
+            header = stating(headers, key)
             value, source = convert(header.number(key, way_out) or 0), named(key)
-        if not low <= value <= high:
-            raise header.invalid(key, way_out)
+            if not low <= value <= high:
+                raise header.invalid(key, way_out)
         self.record(name, value, source, unit=unit)
         return value

@@ -18,9 +18,9 @@ MAX_FILES = 200_000
 MASKS = ("RTSTRUCT", "SEG")
 TIME_KEYS = (
     *("TemporalPositionIndex", "TemporalPositionIdentifier", "FrameReferenceTime", "TriggerTime", "EchoNumbers"),
-    *("AcquisitionNumber", "AcquisitionTime"),
+    *("EchoTime", "EffectiveEchoTime", "DiffusionBValue", "AcquisitionNumber", "DimensionIndexValues"),
 )
-"""What can tell apart the frames of a series, in order of trust."""
+"""What can tell apart the frames of a series, in order of trust. The moment of acquisition comes last."""
 KEYS: tuple[Key, ...] = (
     *("SOPClassUID", "Modality", "ImageType", "PatientID", "StudyInstanceUID", "FrameOfReferenceUID"),
     *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "ManufacturerModelName", "ReconstructionMethod"),

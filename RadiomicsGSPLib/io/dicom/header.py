@@ -35,6 +35,8 @@ _FUNCTIONAL_GROUPS = (
     "PixelMeasuresSequence",
     "PixelValueTransformationSequence",
     "FrameContentSequence",
+    "MREchoSequence",
+    "MRDiffusionSequence",
     "SegmentIdentificationSequence",
 )
 
@@ -134,7 +136,7 @@ class Header:
     def text(self, key: Key) -> str:
         """Empty if absent. Several values are separated by backslashes."""
         value = self._value(key)
-        if type(value) is MultiValue:
+        if type(value) in (MultiValue, list):
             value = "\\".join(map(str, value))
         return (value.decode("latin-1") if isinstance(value, bytes) else str("" if value is None else value)).strip(
             " \0"
@@ -197,8 +199,22 @@ def check_same(headers: Sequence[Header], *keys: Key) -> None:
     for key in keys:
         first = headers[0].text(key)
         for header in headers:
-            if header.text(key) != first:
+            if (text := header.text(key)) != first and not _same_number(key, text, first):
                 raise disagreement(headers[0], header, key)
+
+
+def _same_number(key: Key, one: str, other: str) -> bool:
+    try:
+        return _entry(key)[1] in ("DS", "DT", "IS", "TM") and float(one) == float(other)
+    except ValueError:
+        return False
+
+
+def stating(headers: Sequence[Header], key: Key) -> Header:
+    """A slice that has a value for ``key``, if any has. All that have one must agree."""
+    found = [header for header in headers if header.text(key)] or headers
+    check_same(found, key)
+    return found[0]
 
 
 def disagreement(one: Header, other: Header, key: Key) -> InputError:

@@ -17,6 +17,7 @@ from .folder import KEYS, TIME_KEYS, Series
 from .header import Header, check_same, pseudonym
 from .pixels import shape_of, stored_values
 from .stack import Stack, even_step, planes_of
+from .times import UNDATED, moment
 
 
 def read_series(series: Series, suv: str, options: ReadOptions) -> Image:
@@ -87,10 +88,10 @@ def _one_time_frame(headers: list[Header], heights: np.ndarray, number: int | No
     most, fewest = max(planes, key=len), min(planes, key=len)
     if len(most) == 1:
         return [plane[frame_index(1, number)] for plane in planes]
-    for key in TIME_KEYS:
-        if all(len({headers[index].text(key) for index in plane} - {""}) == len(most) for plane in planes):
-            frame = frame_index(len(most), number)
-            return [sorted(plane, key=lambda index: headers[index].number(key) or 0)[frame] for plane in planes]
+    ranked = [{_rank(headers[index]): index for index in plane} for plane in planes]
+    if all(len(plane) == len(most) for plane in ranked):
+        frame = frame_index(len(most), number)
+        return [plane[sorted(plane)[frame]] for plane in ranked]
     if 1 < len(fewest) < len(most):
         raise InputError(
             f"There are {len(most)} slices at {heights[most[0]]:.2f} mm but {len(fewest)} at {heights[fewest[0]]:.2f} "
@@ -100,6 +101,13 @@ def _one_time_frame(headers: list[Header], heights: np.ndarray, number: int | No
         f"The slice at {heights[most[0]]:.2f} mm is repeated, in {headers[most[0]].path} and {headers[most[1]].path}. "
         "Keep one file for each position."
     )
+
+
+def _rank(header: Header) -> tuple[Any, ...]:
+    """What orders the frames at one position: by time, then by gate, echo and so on."""
+    texts = {key: header.text(key) for key in TIME_KEYS}
+    numbers = (tuple(header.numbers(key, text.count("\\") + 1)) if text else () for key, text in texts.items())
+    return (*numbers, moment(header, "Acquisition") or UNDATED)
 
 
 def _meaning(
@@ -116,11 +124,16 @@ def _meaning(
         "scanner": f"{first.text('Manufacturer')} {first.text('ManufacturerModelName')}".strip(),
         "reconstruction": f"{first.text('ReconstructionMethod')} {first.text('ConvolutionKernel')}".strip(),
     }
+    idle = options.unused({"series"})
+    if first.text("Modality") == "PT" and options.stored_unit:
+        check_same(slices, "Units")
+        units = first.text("Units")
+        return {"BQML": "Bq/ml", "GML": "g/ml"}.get(units, units), notes + idle, provenance, None
     if first.text("Modality") == "PT":
         conversion = suv_factors(slices, suv, options, series)
         return suv, notes + conversion.notes, provenance | {"suv": conversion.derivation}, conversion.factors
     is_hu = first.text("Modality") == "CT" and first.text("RescaleType").upper() in ("", "HU", "US")
-    return "HU" if is_hu else "", notes + options.unused(), provenance, None
+    return "HU" if is_hu else "", notes + idle, provenance, None
 
 
 def _rescaling(slices: list[Header]) -> np.ndarray:

@@ -280,6 +280,37 @@ def test_enhanced_ct_is_read_frame_by_frame(compressed, tmp_path):
     assert_measures(rows(path, write_rtstruct(tmp_path / "RS", LESION))[0], (VALUES * np.arange(1, 7) - 5)[BOX])
 
 
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [{"AcquisitionDate": f"2024030{day}", "AcquisitionTime": time} for day, time in ((1, "2359"), (2, "0001"))],
+        [{"AcquisitionTime": time} for time in ("110030", "1101")],
+        [{"EchoTime": time} for time in (9, 10)],
+        [{"DiffusionBValue": b} for b in (0.0, 800.0)],
+        [{"TemporalPositionIdentifier": time, "EchoNumbers": echo} for time in (1, 2) for echo in (1, 2)],
+    ],
+)
+def test_frames_are_ordered_by_time_across_midnight_then_by_echo_or_b_value(frames, tmp_path):
+    for n, attributes in enumerate(frames):
+        write_series(tmp_path, VALUES + n, "MR", name=f"{9 - n}-{{k}}", **attributes)
+    for n in range(len(frames)):
+        assert np.array_equal(read_image(tmp_path, options=ReadOptions(frame=n + 1)).array, VALUES + n)
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        lambda echo, k: {"MREchoSequence": [item(EffectiveEchoTime=9.0 + echo)]},
+        lambda echo, k: {"FrameContentSequence": [item(DimensionIndexValues=[1, k + 1, 9 + echo])]},
+    ],
+)
+def test_the_echoes_of_an_enhanced_mr_are_frames(group, tmp_path):
+    groups = dicom.functional_groups([*range(6)] * 2, each=lambda n: group(1 - n // 6, n % 6))
+    pixels = dicom.pixel_module(np.dstack([VALUES + 1, VALUES]))
+    path = dicom.save(item(Modality="MR", SeriesInstanceUID=dicom.SERIES, **groups, **pixels), tmp_path / "a")
+    assert np.array_equal(read_image(path, options=ReadOptions(frame=2)).array, VALUES + 1)
+
+
 def test_enhanced_pet_is_refused_by_name(tmp_path):
     with refusal("Enhanced", "PET"):
         rows(enhanced(tmp_path / "a", "PT"), MASK)
@@ -318,3 +349,23 @@ def test_convert_lists_series_and_refuses_plainly(study, tmp_path):
         result = convert(study, *arguments)
         assert result.exit_code == 2 and "Error" in result.output
     assert not (tmp_path / "a.nii").exists()
+
+
+def test_converting_a_mask_needs_nothing_for_suv(tmp_path):
+    write_series(tmp_path, VALUES, PatientWeight=None, Units="PROPCNTS")
+    result = convert(tmp_path, "--mask", write_rtstruct(tmp_path / "RS", LESION), "-o", tmp_path / "a.nrrd")
+    assert result.exit_code == 0 and np.array_equal(read_image(tmp_path / "a.nrrd").array, MASK)
+
+
+def test_convert_refuses_a_kind_of_suv_that_has_no_effect(study, tmp_path):
+    for arguments in [("--series", "CT"), ("--series", 3, "--stored-unit"), ("--mask", study / "RS")]:
+        result = convert(study, *arguments, "--suv", "SUVlbm", "-o", tmp_path / "a.nii")
+        assert result.exit_code == 2 and "no effect" in result.output
+
+
+def test_convert_overwrites_no_input_under_any_name(tmp_path):
+    files = write_series(tmp_path / "ct", VALUES, "CT")
+    (tmp_path / "slice.nii").hardlink_to(files[2])
+    assert convert(tmp_path / "ct", "-o", tmp_path / "a.nii").exit_code == 0
+    for source, output in (("a.nii", "ct/../a.nii"), ("ct", "slice.nii")):
+        assert "one of the inputs" in convert(tmp_path / source, "-o", tmp_path / output).output

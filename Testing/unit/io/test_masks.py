@@ -2,6 +2,7 @@
 
 from itertools import permutations, product
 
+import nibabel as nib
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -11,9 +12,10 @@ from scipy.spatial.transform import Rotation
 from support.dicom import dense, voxels
 from support.dicom_checks import assert_measures, refusal, rows
 
-from RadiomicsGSPLib import Image, Region, read_regions
+from RadiomicsGSPLib import Image, Region, read_image, read_regions
 from RadiomicsGSPLib.core.geometry import affine_of_box
 from RadiomicsGSPLib.io.itk import to_itk
+from RadiomicsGSPLib.io.reading import read_case
 from RadiomicsGSPLib.io.writing import write_image, write_regions
 from RadiomicsGSPLib.processing.alignment import align
 
@@ -187,6 +189,15 @@ def test_a_segmentation_from_before_shared_layers_is_read(tmp_path):
         assert np.array_equal(dense(region, IMAGE), mask)
 
 
+def test_segments_that_share_the_only_layer_need_not_name_it(tmp_path):
+    volume = to_itk((MASK + 2 * (OTHER & ~MASK)).astype("u1"), AFFINE)
+    for number in (0, 1):
+        volume.SetMetaData(f"Segment{number}_ID", "ab"[number])
+        volume.SetMetaData(f"Segment{number}_LabelValue", str(number + 1))
+    sitk.WriteImage(volume, tmp_path / "a.seg.nrrd")
+    assert_measures(rows(IMAGE, tmp_path / "a.seg.nrrd", segments="b")[0], IMAGE.array[OTHER & ~MASK])
+
+
 def test_a_label_map_keeps_labels_and_refuses_overlap(tmp_path):
     regions = [Region("a", MASK, AFFINE, 4), Region("b", OTHER & ~MASK, AFFINE, 700)]
     write_regions(regions, IMAGE, tmp_path / "a.nii.gz")
@@ -195,3 +206,50 @@ def test_a_label_map_keeps_labels_and_refuses_overlap(tmp_path):
     )
     with refusal("'c' overlaps", r"\.seg\.nrrd"):
         write_regions([regions[0], Region("c", OTHER, AFFINE)], IMAGE, tmp_path / "b.nii.gz")
+
+
+def blob(radius):
+    distance = np.linalg.norm(np.indices((40, 40, 40)) - 19.3, axis=0)
+    return 1 / (1 + np.exp((distance - radius) * 8 / radius))
+
+
+@pytest.mark.parametrize("radius", [4, 12])
+def test_a_probability_map_of_ten_levels_is_refused_unless_its_labels_are_chosen(radius):
+    shells = np.rint(10 * blob(radius))
+    with refusal("probability map", "--segment"):
+        rows(blob(5), shells, spacing=(1, 1, 1))
+    (row,) = rows(blob(5), shells, spacing=(1, 1, 1), segments=5)
+    assert row["voxels"] == (shells == 5).sum() and "shells" in row["notes"]
+
+
+def test_an_image_of_few_levels_is_not_taken_for_the_mask_of_a_label_map():
+    with refusal("swapped"):
+        rows(MASK + 2 * (OTHER & ~MASK), IMAGE.array % 10, spacing=(1, 1, 1))
+
+
+def test_real_maps_of_many_labels_raise_no_doubt():
+    random, image, z = np.random.default_rng(0), read_image(blob(5), spacing=(1, 1, 1)), np.arange(40)
+    seeds = random.uniform(0, 40, (30, 3, 1, 1, 1))
+    organs = np.linalg.norm(np.indices((40, 40, 40)) - seeds, axis=1).argmin(axis=0) + 1
+    spine, habitats, core_and_rims = z // 3 + 1, random.integers(1, 9, (40, 40, 40)), np.ceil(4 * blob(9) ** 0.3)
+    for labels in (organs, spine, habitats, core_and_rims):
+        labels = labels * (blob(15) > 0.5)
+        _, regions = read_case(image, labels)
+        assert [region.notes for region in regions] == [()] * len(np.unique(labels[labels > 0]))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2"])
+@pytest.mark.parametrize("top", [2, 7, 50])
+def test_labels_that_nibabel_has_scaled_are_still_labels(top, dtype, tmp_path):
+    labels = MASK + float(top) * (OTHER & ~MASK)
+    nib.save(nib.Nifti1Image(labels, np.diag([-1, -1, 1, 1]) @ AFFINE, dtype=dtype), tmp_path / "a.nii")
+    assert rows(IMAGE, tmp_path / "a.nii") == rows(IMAGE, labels)
+    nib.save(nib.Nifti1Image(blob(9), AFFINE, dtype=dtype), tmp_path / "a.nii")
+    with refusal("probability map"):
+        rows(IMAGE, tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("segments", [np.int64(2), 2.0, "2", "Segment_2", np.array([2, 2]), np.array(2.0), {2}])
+def test_segments_are_chosen_by_any_kind_of_number_or_collection(segments):
+    (row,) = rows(IMAGE, MASK + 2 * (OTHER & ~MASK), segments=segments)
+    assert_measures(row, IMAGE.array[OTHER & ~MASK])

@@ -1,6 +1,7 @@
 """SUV from headers, against the formulas written out."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -132,6 +133,9 @@ def test_what_is_missing_is_named_and_can_be_supplied(attributes, tag, name, val
         ({"PatientWeight": lambda k: 70 + k}, "0010,1030"),
         ({"RadionuclideTotalDose": lambda k: 350 + k}, "0018,1074"),
         ({"DecayCorrection": "NONE", "ActualFrameDuration": None}, "0018,1242"),
+        ({"RadionuclideTotalDose": 350_000}, "kBq, give --dose 350;"),
+        ({"PatientWeight": 1}, "for 1 kg cannot be right.*--weight"),
+        ({"Units": "CM2ML", "PatientSize": 5.9}, "--height in cm"),
         (ZIRCONIUM, "day of injection"),
         (ZIRCONIUM | injected("20190707100000"), "day of injection"),
         (ZIRCONIUM | injected("20250707100000"), "day of injection"),
@@ -175,3 +179,63 @@ def test_a_volume_loaded_elsewhere_is_converted_slice_by_slice_whatever_its_orde
     assert (image.unit, image.provenance["suv"]) == ("SUV", ours.provenance["suv"])
     with refusal("do not lie where"):
         with_headers(loaded, files[:2])
+
+
+@pytest.mark.parametrize(
+    ("attributes", "given", "words"),
+    [
+        (injected("20240301080000"), {}, "says 08:00.*says 10:00"),
+        ({"RadiopharmaceuticalStartTime": "110000"}, {}, "uptake time of 0 min"),
+        ({}, {"injection_time": "11:03"}, "uptake time of -3 min"),
+        ({"RadionuclideTotalDose": 10}, {}, "mCi, give --dose 370"),
+        ({}, {"dose": 10}, "mCi, give --dose 370"),
+        ({}, {"dose": 0.5}, "unusual"),
+        ({}, {"weight": 1}, "for 1 kg is unusual"),
+        ({"PatientWeight": 1, "RadionuclideTotalDose": 37e6}, {}, "1 kg, which is unlikely"),
+    ],
+)
+def test_suspicious_values_are_noted(attributes, given, words, tmp_path):
+    write_series(tmp_path, VALUES, **attributes)
+    assert re.search(words, " ".join(read_image(tmp_path, options=ReadOptions(**given)).notes))
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        injected("20240301100020"),
+        {"PatientWeight": 0.025, "RadionuclideTotalDose": 10e6},
+        {"PatientWeight": 8, "RadionuclideTotalDose": 26e6},
+        {"RadionuclideTotalDose": 37e6},
+        {"RadionuclideTotalDose": 3e9},
+        {"RadiopharmaceuticalStartTime": "110000", "SeriesType": ["DYNAMIC", "IMAGE"]},
+        {"RadiopharmaceuticalStartTime": "105830", "RadionuclideHalfLife": 75},
+    ],
+)
+def test_mice_infants_and_other_tracers_raise_no_doubt(attributes, tmp_path):
+    write_series(tmp_path, VALUES, **attributes)
+    assert read_image(tmp_path).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "given"),
+    [
+        ({"PatientWeight": lambda k: ["70", "70.0", "7e1"][k]}, {}),
+        ({"PatientWeight": lambda k: ["", "70", None][k], "PatientSize": lambda k: 1.7 + k / 100}, {}),
+        ({"RadiopharmaceuticalStartTime": lambda k: "100000" + ".00" * (k > 0)}, {}),
+        ({"PatientWeight": lambda k: 60 + k, "RadionuclideTotalDose": lambda k: 9 + k}, {"weight": 70, "dose": 350}),
+    ],
+)
+def test_slices_need_agree_only_in_the_values_that_are_used(attributes, given, tmp_path):
+    write_series(tmp_path, VALUES, **attributes)
+    assert_measures(rows(tmp_path, MASK, **given)[0], VALUES[MASK] * after(3600))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "unit"), [({"Units": "PROPCNTS"}, "PROPCNTS"), ({"CorrectedImage": "DECY"}, "Bq/ml")]
+)
+def test_pet_without_an_suv_is_read_as_stored_on_request(attributes, unit, tmp_path):
+    write_series(tmp_path, VALUES, RescaleSlope=0.5, **attributes)
+    with refusal("--stored-unit"):
+        rows(tmp_path, MASK)
+    assert_measures(rows(tmp_path, MASK, stored_unit=True)[0], VALUES[MASK] / 2)
+    assert read_image(tmp_path, options=ReadOptions(stored_unit=True)).unit == unit

@@ -239,3 +239,98 @@ def test_arrays_need_a_spacing_and_files_refuse_one(tmp_path):
 def test_values_for_suv_that_nothing_uses_are_noted(tmp_path):
     (note,) = read_image(saved(tmp_path / "a.nii"), options=ReadOptions(weight=70, dose=300)).notes
     assert "not used" in note and "weight, dose" in note
+    assert "not used" in read_image(tmp_path / "a.nii", options=ReadOptions(series="PET")).notes[0]
+
+
+def test_a_simpleitk_mask_fits_an_array_only_on_the_same_grid_at_the_origin():
+    mask = sitk.GetImageFromArray(MASK.T)
+    with refusal("no position"):
+        rows(VALUES, mask, spacing=(2, 3, 4))
+    mask.SetSpacing((2, 3, 4))
+    assert_measures(rows(VALUES, mask, spacing=(2, 3, 4))[0], VALUES[BOX])
+    mask.SetOrigin((2, 0, 0))
+    with refusal("no position"):
+        rows(VALUES, mask, spacing=(2, 3, 4))
+
+
+def test_the_hidden_voxels_of_masked_arrays_are_left_out():
+    hidden, kept = VALUES > 2000, VALUES[BOX][VALUES[BOX] <= 2000]
+    (row,) = rows(np.ma.array(VALUES, mask=hidden), np.ma.array(MASK), spacing=(2, 3, 4))
+    assert row["original_statistics_mean"] == pytest.approx(kept.mean())
+    assert_measures(rows(VALUES, np.ma.array(MASK, mask=hidden), spacing=(2, 3, 4))[0], kept)
+
+
+@pytest.mark.parametrize("ending", [".vtk", ".gipl", ".mrc", ".tif"])
+def test_volumes_in_formats_that_hide_damage_are_refused(ending, tmp_path):
+    sitk.WriteImage(sitk.GetImageFromArray(VALUES), tmp_path / f"a{ending}")
+    with refusal(f"a{ending}", "NIfTI"):
+        read_image(tmp_path / f"a{ending}")
+
+
+@pytest.mark.parametrize(("ending", "compressed"), [(".png", True), (".tif", False), (".tif", True)])
+def test_a_picture_is_whole_or_refused_and_its_pixel_size_is_noted(ending, compressed, tmp_path):
+    path, values = tmp_path / f"a{ending}", voxels((90, 80)).astype("u2")
+    sitk.WriteImage(sitk.GetImageFromArray(values.T), path, useCompression=compressed)
+    assert "pixel size" in read_image(path).notes[0]
+    whole = path.read_bytes()
+    for size in range(0, len(whole), 499):
+        path.write_bytes(whole[:size])
+        with refusal(path.name, "damaged"):
+            read_image(path)
+
+
+@pytest.mark.parametrize("given", ["a.img.gz", "a.hdr.gz", "A.IMG", "A.HDR"])
+def test_a_nifti_pair_keeps_nan_however_it_is_named(given, tmp_path):
+    array = np.where(MASK, np.nan, VALUES)
+    nib.Nifti1Pair(array, RAS).to_filename(tmp_path / given)
+    np.testing.assert_array_equal(read_image(tmp_path / given).array, array)
+
+
+@pytest.mark.parametrize(("codes", "column", "thickness"), [((1, 1), 4, 4), ((1, 0), 4, 1), ((0, 1), 0, 1)])
+def test_one_nifti_slice_needs_no_thickness(codes, column, thickness, tmp_path):
+    path = patched(nifti(tmp_path / "a.nii", VALUES[:, :, :1], codes=codes), 88, "<f", 0)
+    image = read_image(patched(path, 320, "<f", column))
+    assert image.spacing.tolist() == [2, 3, thickness] and "no thickness" in image.notes[-1]
+
+
+def nrrd(path, array, *fields):
+    sizes, data = " ".join(map(str, array.shape)), gzip.compress(array.tobytes(order="F"))
+    lines = ["NRRD0004", "type: short", f"dimension: {array.ndim}", f"sizes: {sizes}", "endian: little", *fields]
+    if path.suffix == ".nhdr":
+        path.with_suffix(".gz").write_bytes(data)
+        lines, data = [*lines, f"data file: {path.stem}.gz"], b""
+    path.write_bytes("\n".join([*lines, "encoding: gzip", "", ""]).encode() + data)
+    return path
+
+
+SPACE = "space: LPS\nspace origin: (1,2,3)\nspace directions: (2,0,0) (0,3,0) (0,0,4)"
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("mm", 1), ("cm", 10), ("microns", 1e-3), ("Millimetres", 1)])
+def test_the_unit_of_length_of_a_nrrd_is_heeded(unit, scale, tmp_path):
+    units = "units:" + f' "{unit}"' * 3
+    image = read_image(nrrd(tmp_path / "a.nrrd", VALUES, SPACE, f"space {units}"))
+    np.testing.assert_allclose(image.affine[:3] / scale, [[2, 0, 0, 1], [0, 3, 0, 2], [0, 0, 4, 3]])
+    image = read_image(nrrd(tmp_path / "a.nrrd", VALUES, "spacings: 2 3 4", units))
+    np.testing.assert_allclose(image.spacing / scale, [2, 3, 4])
+
+
+def test_a_file_without_a_usable_voxel_size_is_refused(tmp_path):
+    for fields in ([], ["spacings: nan nan nan"], ["spacings: 2 3 nan"], [SPACE, 'space units: "px" "px" "px"']):
+        with refusal("a.nrrd", "(no voxel size|measured in px)"):
+            read_image(nrrd(tmp_path / "a.nrrd", VALUES, *fields))
+    path = saved(tmp_path / "a.mha")
+    path.write_bytes(path.read_bytes().replace(b"ElementSpacing = 2 3 4\n", b""))
+    with refusal("a.mha", "no voxel size"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nhdr"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_time_axis_of_a_nrrd_holds_frames(name, count, tmp_path):
+    frames, last = VALUES[..., None] * np.arange(1, count + 1, dtype="i2"), ReadOptions(frame=count)
+    for geometry in (f"{SPACE} none", 'spacings: 2 3 4 60\nunits: "mm" "mm" "mm" "s"'):
+        image = read_image(nrrd(tmp_path / name, frames, geometry, "kinds: domain domain domain time"), options=last)
+        assert np.array_equal(image.array, VALUES * count) and image.spacing.tolist() == [2, 3, 4]
+    path = nrrd(tmp_path / name, frames[:, :, 0], "spacings: 2 3 60", "kinds: domain domain time")
+    assert np.array_equal(read_image(path, options=last).array, VALUES[:, :, :1] * count)
