@@ -58,7 +58,7 @@ class Lesion:
     @cached_property
     def intensities(self) -> np.ndarray:
         """The values in the intensity mask, in C order."""
-        return self.values.take(self.shared("inside", lambda: np.flatnonzero(self.intensity_mask)))
+        return self.values.take(self.shared("inside", lambda: np.flatnonzero(self.intensity_mask)), mode="wrap")
 
     @cached_property
     def bins(self) -> Bins:

@@ -24,7 +24,7 @@ def _cooccurrence(grid: Grid, settings: Settings, merged: bool) -> cooccurrence.
 
 
 def _tones(grid: Grid, settings: Settings, merged: bool) -> tones.Tones | None:
-    surrounded = grid.layout.neighbours > 0
+    surrounded = grid.layout.surrounded
     if settings.convention == "pyradiomics" or surrounded.all():  # PyRadiomics counts lone voxels too
         return tones.Tones(grid, slice(None))
     return tones.Tones(grid, surrounded) if surrounded.any() else None

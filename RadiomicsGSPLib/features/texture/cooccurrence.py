@@ -7,7 +7,7 @@ import numpy as np
 from ...core.settings import Settings
 from ..declaration import Feature
 from ..probability import entropy, moment
-from .grid import Grid
+from .grid import Grid, tally
 
 
 def count_pairs(grid: Grid, merged: bool) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -18,7 +18,7 @@ def count_pairs(grid: Grid, merged: bool) -> list[tuple[np.ndarray, np.ndarray]]
         ranks, lengths = grid.runs(offset * grid.layout.distance)  # unequal pairs lie between runs, equal ones within
         codes = np.multiply(np.minimum(ranks[1:], ranks[:-1]), side, dtype=np.min_scalar_type(side**2))
         codes += np.maximum(ranks[1:], ranks[:-1])
-        table = np.bincount(codes, minlength=side**2)
+        table = tally(codes.astype(np.intp), side**2)
         table[side + 1 :: side + 1] = np.arange(len(lengths)) @ lengths
         cells = (table[side:] > 0).nonzero()[0] + side
         counts.append((cells, table[cells]))

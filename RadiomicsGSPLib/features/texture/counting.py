@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.settings import Settings
-from .grid import Grid
+from .grid import Grid, tally
 from .sizes import SizeMatrices
 
 
@@ -25,7 +25,10 @@ def runs(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
 def zones(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
     """Zones by their number of voxels."""
     labels, ranks = grid.zones
-    return _tally(grid, ranks, np.bincount(labels)[1:])
+    sizes = tally(labels, len(ranks) + 1)[1:]
+    occurs = np.zeros(sizes.max() + 1, bool)
+    occurs[sizes] = True
+    return _matrix(grid, ranks, np.cumsum(occurs).take(sizes, mode="wrap"), occurs.nonzero()[0])
 
 
 def zone_distances(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
@@ -33,7 +36,7 @@ def zone_distances(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices
     labels, ranks = grid.zones
     nearest = np.full(len(ranks) + 1, grid.layout.depths.max())
     np.minimum.at(nearest, labels, grid.layout.depths)
-    return _tally(grid, ranks, nearest[1:])
+    return _matrix(grid, ranks, nearest[1:], np.arange(1, nearest.max() + 1))
 
 
 def dependences(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
@@ -49,13 +52,12 @@ def dependences(grid: Grid, settings: Settings, merged: bool) -> SizeMatrices:
         alike = (np.abs(here - there) <= tolerance if tolerance else here == there).view(np.uint8)
         sizes[:-offset] += alike
         sizes[offset:] += alike
-    return _tally(grid, grid.ranks, sizes.take(layout.positions))
+    return _matrix(grid, grid.ranks, sizes.take(layout.positions, mode="wrap"), np.arange(1, 2 * len(offsets) + 2))
 
 
-def _tally(grid: Grid, ranks: np.ndarray, sizes: np.ndarray) -> SizeMatrices:
-    """One matrix, with a column for each size that occurs."""
-    occurs = np.bincount(sizes) > 0
-    distinct = np.flatnonzero(occurs)
-    codes = ranks * len(distinct) + (np.cumsum(occurs) - 1).take(sizes)
-    counts = np.bincount(codes, minlength=(grid.count + 1) * len(distinct)).reshape(1, -1, len(distinct))
-    return SizeMatrices(counts[:, 1:], grid.levels.occupied, distinct, grid.ranks.size)
+def _matrix(grid: Grid, ranks: np.ndarray, columns: np.ndarray, sizes: np.ndarray) -> SizeMatrices:
+    """One matrix, from each item's rank and column; the columns count from 1 and stand for ``sizes``."""
+    codes = ranks * (len(sizes) + 1)
+    codes += columns
+    counts = tally(codes, (grid.count + 1) * (len(sizes) + 1)).reshape(1, grid.count + 1, -1)
+    return SizeMatrices(counts[:, 1:, 1:], grid.levels.occupied, sizes, grid.ranks.size)

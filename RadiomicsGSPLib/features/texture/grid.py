@@ -1,10 +1,11 @@
 """Grey levels in one flat, zero-padded array, in which every neighbour lies at a constant offset."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
 
+import cc3d
 import numpy as np
 
 from ...processing.discretisation import Levels
@@ -22,7 +23,8 @@ class Layout:
     members: np.ndarray | slice
     """Which of the lesion's voxels those are."""
     distance: int
-    _lines: dict[int, np.ndarray] = field(default_factory=dict)
+    walks: dict[int, np.ndarray] | None
+    """Where ``lines`` are kept if filtered images will need them again; they are large."""
 
     @cached_property
     def strides(self) -> list[int]:
@@ -43,7 +45,7 @@ class Layout:
     def spread(self, values: np.ndarray | int, dtype: np.dtype | type) -> np.ndarray:
         """One value per voxel, laid out flat, with zeros elsewhere and a tail of zeros for shifted views."""
         flat = np.zeros(self.mask.size + 2 * self.distance * sum(self.strides), dtype)
-        flat[self.positions] = values
+        flat[self.positions] = np.asarray(values, dtype)
         return flat
 
     def box_sums(self, flat: np.ndarray) -> np.ndarray:
@@ -52,7 +54,7 @@ class Layout:
         for stride in self.strides:
             parts = [flat[step * stride : len(flat) - (width - step) * stride] for step in range(width + 1)]
             flat = sum(parts[1:], parts[0])
-        return flat.take(self._corners)
+        return flat.take(self._corners, mode="wrap")
 
     @cached_property
     def _corners(self) -> np.ndarray:
@@ -61,7 +63,15 @@ class Layout:
     @cached_property
     def neighbours(self) -> np.ndarray:
         """For each voxel, how many of its neighbours are in the intensity mask."""
-        return self.box_sums(self.spread(1, np.int16)) - 1.0
+        return self.box_sums(self._inside.astype(np.int16)) - 1
+
+    @cached_property
+    def surrounded(self) -> np.ndarray:
+        return self.neighbours > 0
+
+    @cached_property
+    def divisors(self) -> np.ndarray:
+        return np.maximum(self.neighbours, 1).astype(float)
 
     @cached_property
     def depths(self) -> np.ndarray:
@@ -78,16 +88,18 @@ class Layout:
 
     def lines(self, offset: int) -> np.ndarray:
         """Flat indices that walk each unbroken line of voxels ``offset`` apart, and one step on to the outside."""
-        if offset not in self._lines:
-            outside = ~self._inside
-            turns = np.flatnonzero(outside[offset:] != outside[:-offset]) + offset
-            starts, stops = turns[np.argsort(turns % offset * len(outside) + turns)].reshape(-1, 2).T
-            lengths = (stops - starts) // offset + 1
-            ends = np.cumsum(lengths)
-            walk = np.repeat(starts - (ends - lengths) * offset, lengths)
-            walk += np.arange(0, ends[-1] * offset, offset)
-            self._lines[offset] = walk
-        return self._lines[offset]
+        if self.walks is not None and offset in self.walks:
+            return self.walks[offset]
+        turns = (self._inside[offset:] != self._inside[:-offset]).nonzero()[0] + offset
+        keys = np.sort((turns - turns // offset * offset) << 32 | turns)  # line by line, so starts and stops alternate
+        starts, stops = (keys & 0xFFFFFFFF).reshape(-1, 2).T
+        ends = np.cumsum((stops - starts) // offset + 1)
+        walk = np.full(ends[-1], offset)
+        walk[0], walk[ends[:-1]] = starts[0], starts[1:] - stops[:-1]
+        np.cumsum(walk, out=walk)
+        if self.walks is not None:
+            self.walks[offset] = walk
+        return walk
 
     @cached_property
     def _inside(self) -> np.ndarray:
@@ -101,24 +113,35 @@ class Layout:
             points = np.transpose(np.unravel_index(self.positions, self.mask.shape))
             return len(np.unique(points - np.outer(points[:, step.index(1)], step), axis=0)) < len(points)
 
-        pairs = zip(self.directions, self.steps(1), strict=True)
-        return [len(self.lines(offset)) < 2 * len(self.positions) or meets_two(step) for offset, step in pairs]
+        inside, pairs = self._inside, zip(self.directions, self.steps(1), strict=True)
+        return [bool((inside[offset:] & inside[:-offset]).any()) or meets_two(step) for offset, step in pairs]
 
 
 def _layouts(lesion: Lesion, scope: str) -> list[Layout]:
     """The volume (3d), each axial slice (2d), or all slices side by side in one plane (2.5d)."""
     distance = lesion.settings.texture.distance
+
+    def layout(mask: np.ndarray, positions: np.ndarray, members: np.ndarray | slice) -> Layout:
+        return Layout(mask, positions, members, distance, {} if lesion.settings.filters else None)
+
     if scope == "3d":
         inside = np.flatnonzero(np.pad(lesion.intensity_mask, distance))
-        return [Layout(np.pad(lesion.mask, distance), inside, slice(None), distance)]
+        return [layout(np.pad(lesion.mask, distance), inside, slice(None))]
     slices = np.pad(lesion.mask.transpose(2, 0, 1).copy(), [(0, 0), (distance,) * 2, (distance,) * 2])
     x, y, z = np.nonzero(lesion.intensity_mask)
     positions = (x + distance) * slices.shape[2] + y + distance
     if scope == "2.5d":
-        return [Layout(slices.reshape(-1, slices.shape[2]), positions + z * slices[0].size, slice(None), distance)]
+        return [layout(slices.reshape(-1, slices.shape[2]), positions + z * slices[0].size, slice(None))]
     order = np.argsort(z, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(z[order])) + 1)
-    return [Layout(slices[z[members[0]]], positions[members], members, distance) for members in groups]
+    return [layout(slices[z[members[0]]], positions[members], members) for members in groups]
+
+
+def tally(codes: np.ndarray, size: int) -> np.ndarray:
+    """How often each code below ``size`` occurs. Unlike ``bincount``, it makes no pass to find their range."""
+    counts = np.zeros(size, np.intp)
+    np.add.at(counts, codes, 1)
+    return counts
 
 
 class Grid:
@@ -135,16 +158,16 @@ class Grid:
         """The ranks of the runs along a direction, in turn, with 0 after each line; and their counts [length, rank]."""
         if offset not in self._runs:
             walked = self.flat.take(self.layout.lines(offset), mode="wrap")
-            last = np.ones(len(walked), bool)
-            np.not_equal(walked[1:], walked[:-1], out=last[:-1])
-            ends = last.nonzero()[0]
-            ranks, side = walked.take(ends, mode="wrap"), self.count + 1
-            codes = np.empty_like(ends)
-            codes[0] = ends[0] + 1
-            np.subtract(ends[1:], ends[:-1], out=codes[1:])
+            last = np.empty(len(walked) + 1, bool)
+            last[0] = last[-1] = True
+            np.not_equal(walked[1:], walked[:-1], out=last[1:-1])
+            bounds = last.nonzero()[0]
+            ranks, side = walked.take(bounds[:-1], mode="wrap"), self.count + 1
+            codes = bounds[1:] - bounds[:-1]
+            size = (codes.max() + 1) * side
             codes *= side
             codes += ranks
-            counts = np.bincount(codes, minlength=(codes.max() // side + 1) * side)
+            counts = tally(codes, size)
             self._runs[offset] = ranks, counts.reshape(-1, side)[1:, 1:]
         return self._runs[offset]
 
@@ -158,16 +181,14 @@ class Grid:
         """Per voxel, its level less the lowest, plus 1: unlike ranks, these keep the gaps between levels."""
         tones = np.r_[0, self.levels.occupied - self.levels.occupied[0] + 1]
         fits = tones[-1] * (2 * self.layout.distance + 1) ** self.layout.mask.ndim < 2**15
-        return tones.astype(np.int16 if fits else np.int32).take(self.ranks)
+        return tones.astype(np.int16 if fits else np.int32).take(self.ranks, mode="wrap")
 
     @cached_property
     def zones(self) -> tuple[np.ndarray, np.ndarray]:
         """Each voxel's zone of equal, fully connected voxels, numbered from 1; and each zone's rank."""
-        import cc3d
-
         image = self.flat[: self.layout.mask.size].reshape(self.layout.mask.shape)
         labels, count = cc3d.connected_components(image, connectivity=3**image.ndim - 1, return_N=True)
-        zones = labels.ravel().take(self.layout.positions).astype(np.intp)
+        zones = labels.ravel().take(self.layout.positions, mode="wrap").astype(np.intp)
         ranks = np.zeros(count + 1, np.intp)
         ranks[zones] = self.ranks
         return zones, ranks[1:]

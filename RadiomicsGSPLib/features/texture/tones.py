@@ -14,13 +14,15 @@ class Tones:
     def __init__(self, grid: Grid, counted: np.ndarray | slice) -> None:
         layout, tones = grid.layout, grid.tones
         around = layout.box_sums(layout.spread(tones, tones.dtype)) - tones
-        differences = np.abs(tones * layout.neighbours - around) / np.maximum(layout.neighbours, 1)
-        s = np.bincount(grid.ranks, differences, grid.count + 1)[1:]
+        differences = around / layout.divisors
+        differences -= tones * layout.surrounded
+        s = np.zeros(grid.count + 1)
+        np.add.at(s, grid.ranks, np.abs(differences, out=differences))
         whole = isinstance(counted, slice)
         counts = grid.histogram if whole else np.bincount(grid.ranks[counted], minlength=grid.count + 1)[1:]
         occurs = counts > 0
         self.voxels = counts.sum()
-        self.levels, self.p, self.s = grid.levels.occupied[occurs], counts[occurs] / self.voxels, s[occurs]
+        self.levels, self.p, self.s = grid.levels.occupied[occurs], counts[occurs] / self.voxels, s[1:][occurs]
         self.gaps = np.abs(self.levels[:, None] - self.levels)
         self.weighted = self.p * self.s
 
