@@ -1,14 +1,16 @@
 """What the module adds to the rest of Slicer: two Segment Editor effects, a layout and a sample data set."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
-from slicer.i18n import tr as _
 
 from . import icon_path
 from .panel.layout import register_layout
+from .scene.views import fit_depth
+from .scene.workbench import Workbench
 
 THRESHOLD, GROWING = "PET threshold", "PET region growing"
 
@@ -19,6 +21,8 @@ def register() -> None:
         new_effect(name).self().register()
     if slicer.app.layoutManager():
         register_layout()
+        scene = slicer.mrmlScene
+        scene.AddObserver(scene.EndImportEvent, lambda *event: qt.QTimer.singleShot(0, partial(fit_depth, scene)))
     if hasattr(slicer.modules, "sampledata"):
         from SampleData import SampleDataLogic
 
@@ -42,11 +46,7 @@ def new_effect(name: str) -> Any:
 
 
 def _draw_phantom(source: Any) -> None:
-    from .installing import install_with_consent
-    from .scene.workbench import Workbench
-
-    with slicer.util.tryWithErrorDisplay(_("The phantom could not be made.")):
-        if install_with_consent():
-            bench = Workbench(slicer.mrmlScene)
-            bench.load_demo()
-            bench.fuse()
+    bench = Workbench(slicer.mrmlScene)
+    bench.load_demo()
+    bench.fuse()
+    slicer.util.resetSliceViews()

@@ -21,7 +21,7 @@ def outside():
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(ROOT.parent / "shared/data/sts/STS_001_original_pet.tar.xz") as archive:
             archive.extractall(folder, filter="data")
-        log = run_slicer(__file__, "--inside", Path(folder, "STS_001_original_pet", "image")).stdout
+        log = run_slicer(Path(__file__).resolve(), "--inside", Path(folder, "STS_001_original_pet", "image")).stdout
     print("\n".join(line for line in log.splitlines() if line.startswith(MARK)) or log)
 
 

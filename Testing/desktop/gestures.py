@@ -41,6 +41,8 @@ def effect(name):
     editor = panel().segments.editor
     if not editor.activeEffect() or editor.activeEffect().name != name:
         press(slicer.util.findChild(editor, name))
+        for _ in range(10):  # an effect's options may widen the panel, and so move the views
+            slicer.app.processEvents()
     return editor.activeEffect()
 
 

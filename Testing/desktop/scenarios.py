@@ -202,6 +202,8 @@ def a_saved_scene_reopens_with_its_results(ui, bench):
     assert (ui.features.boxes["glcm"].checked, ui.inspect.key.currentText) == (False, "Graph wavelet, coarse")
     assert ui.segments.editor.segmentationNode() is bench.segmentation
     assert storage.owned(bench.scene, "view.overlay")
+    camera = slicer.app.layoutManager().threeDWidget(0).threeDView().cameraNode().GetCamera()
+    assert camera.GetClippingRange()[0] < camera.GetDistance() < camera.GetClippingRange()[1]
     pick(ui.inspect.key, "mode_1")
     assert len(storage.owned(bench.scene, "view.surface")) == 1
 

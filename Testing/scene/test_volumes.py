@@ -120,6 +120,14 @@ def test_stock_dicom_becomes_suv_once_and_the_original_is_kept(host, tmp_path):
     assert bench.volume("pet") is converted
 
 
+def test_stock_dicom_can_stay_in_its_stored_unit(host, tmp_path):
+    bench = stock_dicom(host, tmp_path / "pet", PatientWeight=None)
+    activity = volumes.image_of(bench.pet).array
+    bench.convert_to_suv(reading=ReadOptions(stored_unit=True))
+    image = volumes.image_of(bench.volume("pet"))
+    assert (image.unit, image.array) == ("Bq/ml", pytest.approx(activity))
+
+
 def test_a_missing_weight_is_refused_until_it_is_given(host, tmp_path):
     bench = stock_dicom(host, tmp_path / "pet", PatientWeight=None)
     activity = volumes.image_of(bench.pet).array

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,4 +17,5 @@ def run_slicer(script, *arguments, options=("--testing",)):
     command += [os.environ["SLICER"], "--no-splash", *options, "--additional-module-paths", ROOT / "RadiomicsGSP"]
     command += ["--python-script", script, *arguments]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(list(map(str, command)), **streams, text=True, errors="replace", timeout=1200)
+    with tempfile.TemporaryDirectory() as scratch:  # with no DICOM database set, Slicer makes one where it stands
+        return subprocess.run(list(map(str, command)), **streams, cwd=scratch, errors="replace", timeout=1200)

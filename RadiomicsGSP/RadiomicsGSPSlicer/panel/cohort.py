@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,11 @@ class CohortSection(widgets.Section):
         choice = {"preset": widgets.value(self.preset)} if widgets.value(self.preset) else self.bench.choice
         if not any(choice.values()) and (image := self.bench.measured_image()) and image.unit:
             choice = {"settings": self.bench.settings.to_dict()}
+        self._start(paths | choice)
+
+    def _start(self, arguments: dict[str, Any]) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        (job := Path(self._folder.name, "job.json")).write_text(json.dumps(arguments))
         environment = qt.QProcessEnvironment.systemEnvironment()
         folders = [str(ROOT), str(Path(__file__).parents[2]), environment.value("PYTHONPATH")]
         environment.insert("PYTHONPATH", os.pathsep.join(filter(None, folders)))
@@ -88,7 +94,7 @@ class CohortSection(widgets.Section):
         self.process.connect("readyReadStandardOutput()", self._listen)
         self.process.connect("finished(int,QProcess::ExitStatus)", self.notice.guard(self._finished))
         code = "from RadiomicsGSPSlicer.cohort_process import main; main()"
-        self.process.start(sys.executable, ["-c", code, json.dumps(paths | choice)])
+        self.process.start(sys.executable, ["-P", "-c", code, str(job)])
         if not self.process.waitForStarted():
             self.process = None
             raise InputError(_("Slicer's Python, {path}, could not be started.").format(path=sys.executable))
@@ -111,7 +117,7 @@ class CohortSection(widgets.Section):
     def stop(self) -> None:
         if self.process:
             self._outcome = self._outcome or {"cancelled": True}
-            self.process.closeWriteChannel()
+            self._folder.cleanup()
 
     def close(self) -> None:
         self.runner.close()
@@ -121,6 +127,7 @@ class CohortSection(widgets.Section):
 
     def _finished(self) -> None:
         self._listen()
+        self._folder.cleanup()
         self._spent, self.process, outcome = self.process, None, self._outcome  # it must outlive its own signal
         self._show_running()
         if "cancelled" in outcome:

@@ -31,9 +31,7 @@ def preset_choices() -> list[tuple[str, str]]:
     everyday = {"pet": _("PET in SUV"), "ct": _("CT in HU"), "generic": _("Any unit")}
     papers = {"gsp-paper": _("Graph paper"), "psma-paper": _("PSMA paper"), "fractal-paper": _("Fractal paper")}
     titles = everyday | papers | {"pyradiomics": _("PyRadiomics' defaults")}
-    return [(f"{title} ({name})", name) for name, title in titles.items()] + [
-        (p, p) for p in PRESETS if p not in titles
-    ]
+    return [(titles.get(name, name), name) for name in dict.fromkeys([*titles, *PRESETS])]
 
 
 class FeaturesSection(widgets.Section):

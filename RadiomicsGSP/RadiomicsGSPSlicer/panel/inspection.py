@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from RadiomicsGSPLib.core.errors import Undefined
@@ -33,6 +34,7 @@ class InspectSection(widgets.Section):
         super().__init__(_("4. Inspect"))
         self.bench, self.runner = bench, Runner(self.notice)
         self.maps: LesionMaps | None = None
+        self._key_shown = "uptake"
         self.lesion = self.combo(_("The measured segment to look at"), lambda: self.draw(recentre=True))
         self.key = self.combo(_("The quantity that colours the lesion"), self.draw)
         self.surface = self._check(_("Surface"), _("The lesion's surface in the 3D view"))
@@ -138,9 +140,10 @@ class InspectSection(widgets.Section):
         chosen, remarks = self._chosen, []
         if recentre:
             use_layout()
-        self._show(maps, key)
-        if recentre:
-            self.bench.look_at(maps, chosen["cut"])
+        with slicer.util.RenderBlocker():
+            self._show(maps, key)
+            if recentre:
+                self.bench.look_at(maps, chosen["cut"])
         if maps.graph is None and (chosen["graph"] or key != chosen["key"]):
             remarks.append(_("There is no graph: {reason}.").format(reason=maps.no_graph))
         try:
@@ -164,4 +167,5 @@ class InspectSection(widgets.Section):
             self.draw()
             return
         self._remember()
-        self._show(self.maps, self._key_shown)
+        with slicer.util.RenderBlocker():
+            self._show(self.maps, self._key_shown)

@@ -1,5 +1,6 @@
 """Families, features and numbers as a person reads them."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -36,6 +37,7 @@ def group_and_title(column: str, family: str) -> tuple[str, str]:
     image, _class, feature = parse_column(column) or ("original", "", column)
     group = families().get(family, family) + ("" if image == "original" else f" · {image}")
     title = _PET[feature] if family == "pet" and feature in _PET else feature.replace("_", " ")
+    title = re.sub(r"\b(aabb|aee|auc|r2|sd)\b", lambda found: found[0].upper(), title)
     return group, title[0].upper() + title[1:]
 
 

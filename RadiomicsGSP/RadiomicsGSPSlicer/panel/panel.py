@@ -54,6 +54,7 @@ class Panel:
         for widget in (self.notice.widget, *(section.box for section in self.sections)):
             layout.addWidget(widget)
         layout.addStretch(1)
+        layout.addStrut(self.install.fontMetrics().horizontalAdvance("n" * 54))  # or collapsing would narrow the panel
         self._layout = layout
         self.warming, self._warm = Runner(self.notice), False
         self._seen: set[str] = set()
@@ -196,5 +197,5 @@ class Panel:
             for node in filter(None, (segments.drawn_on(earlier), earlier)):
                 storage.remove(node)
         self.images.arrive(loaded)
-        node: Any = self.bench.segmentation
+        node = self.bench.draw_on(self.bench.role("draw"))
         self._row, self._as_read = node.GetID(), segments.origin_of(node, segments.ids_of(node)[0])

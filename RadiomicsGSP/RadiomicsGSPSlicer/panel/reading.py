@@ -38,6 +38,7 @@ class OptionsForm:
             form.addRow(title, self.fields[name][0])
         self.flags = {
             "attenuation_corrected": qt.QCheckBox(_("The PET is attenuation corrected, whatever its header says")),
+            "stored_unit": qt.QCheckBox(_("Keep the PET in its stored unit, without SUV")),
             "ignore_frame_of_reference": qt.QCheckBox(_("Accept contours from another frame of reference")),
         }
         for box in self.flags.values():

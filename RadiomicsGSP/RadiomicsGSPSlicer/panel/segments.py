@@ -9,7 +9,7 @@ from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
 from ..installing import install_with_consent
 from ..registration import GROWING, THRESHOLD
-from ..scene import loading, segments, suv
+from ..scene import loading, segments, suv, views
 from ..scene.comparing import MethodTrial
 from ..scene.images import ROLES
 from ..scene.workbench import Workbench
@@ -109,7 +109,8 @@ class SegmentsSection(widgets.Section):
             self.comparison.window.close()
 
     def _switch(self) -> None:
-        self.bench.draw_on(widgets.value(self.draw_on))
+        self.bench.draw_on(role := widgets.value(self.draw_on))
+        views.fade_foreground(self.bench.scene, 0.15 if role == "ct" else views.PET_OPACITY)
         self.refresh()
 
     def _choose(self) -> None:

@@ -41,7 +41,7 @@ def show_lesion(
     network.SetAndObservePolyData(meshes.network(maps, shown, cut) if graph else vtk.vtkPolyData())
     _style(network, visible=graph, coloured=True)
     for model, has_legend in ((body, surface and not graph), (network, graph)):
-        legend = views.add_legend(model, _legend_title(maps, shown))
+        legend = views.add_legend(model, _legend_title(maps, shown), shown.limits[1])
         legend.SetVisibility2D(False)
         legend.SetVisibility(has_legend)
 
@@ -55,11 +55,12 @@ def _legend_title(maps: "LesionMaps", shown: "Map") -> str:
 
 
 def _model(volume: Node, role: str, name: str, shown: "Map") -> Node:
+    colours = _colours(volume.GetScene(), shown.signed)
     model = storage.own(volume.GetScene(), VIEW + role, "vtkMRMLModelNode", name)
     model.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     model.CreateDefaultDisplayNodes()
     display = model.GetDisplayNode()
-    display.SetAndObserveColorNodeID(_colours(volume.GetScene(), shown.signed).GetID())
+    display.SetAndObserveColorNodeID(colours.GetID())
     display.SetScalarRangeFlag(display.UseManualScalarRange)
     display.SetScalarRange(*shown.limits)
     return model
@@ -97,7 +98,7 @@ def overlay(volume: Node, maps: "LesionMaps", shown: "Map") -> Node:
     display.SetThreshold(-1e30, 1e30)  # every number passes, and NaN does not
     display.SetApplyThreshold(True)
     display.SetInterpolate(False)
-    views.add_legend(node, _legend_title(maps, shown)).SetSize(0.085, 0.4)
+    views.add_legend(node, _legend_title(maps, shown), shown.limits[1]).SetSize(0.085, 0.4)
     return node
 
 

@@ -48,7 +48,8 @@ def filters_on_offer(settings: Settings) -> dict[str, Settings]:
     offered = dict.fromkeys(responses(settings), settings)
     taken = {name.lower() for name in offered}
     laws = filters.Laws(kernels=("L5E5E5"[: 2 * settings.dimensions],))
-    usual = (filters.Wavelet(), filters.LoG(sigma=(2, 4, 6)), filters.Gradient(), filters.Gabor(), laws, filters.Mean())
+    gabor = filters.Gabor(sigma=6, wavelength=12)
+    usual = (filters.Wavelet(), filters.LoG(sigma=(2, 4, 6)), filters.Gradient(), gabor, laws, filters.Mean())
     gallery = replace(settings, filters=usual)
     return offered | {name: gallery for name in responses(gallery) if name.lower() not in taken}
 

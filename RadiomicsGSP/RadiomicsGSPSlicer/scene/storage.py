@@ -72,5 +72,5 @@ def remove(node: Node) -> None:
 
 
 def disown(scene: Any, prefix: str) -> None:
-    for node in owned(scene, prefix):
+    for node in sorted(owned(scene, prefix), key=lambda node: node.IsA("vtkMRMLColorNode")):  # legends use colours
         remove(node)

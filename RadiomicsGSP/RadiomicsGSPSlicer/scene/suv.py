@@ -41,7 +41,7 @@ def converted(node: Node, file_of: Callable[[str], str], kind: str, reading: Rea
     image = read_series(Series("", "PT", "", "", [Header.read(file, KEYS) for file in files]), kind, reading)
     if not _is_scaled_copy(image.canonical(), volumes.image_of(node).canonical()):
         raise InputError(f"The voxels of '{node.GetName()}' are no longer those of its DICOM files. {_RELOAD}")
-    result = volumes.add_volume(node.GetScene(), image, f"{node.GetName()} ({kind})")
+    result = volumes.add_volume(node.GetScene(), image, f"{node.GetName()} ({image.unit})")
     result.SetAndObserveTransformNodeID(None if volumes.stays_in_place(node) else node.GetTransformNodeID())
     result.SetAttribute(_CONVERTED, request)
     node.SetNodeReferenceID(_CONVERTED, result.GetID())
@@ -52,6 +52,6 @@ def _is_scaled_copy(image: Image, loaded: Image) -> bool:
     """A volume that was cropped, filtered or scaled by hand keeps its instance UIDs, and its changes would be lost."""
     if image.array.shape != loaded.array.shape or not np.allclose(image.affine, loaded.affine, atol=0.1):
         return False
-    low, high = (image.provenance["suv"][end] for end in ("factor_min", "factor_max"))
+    low, high = (image.provenance.get("suv", {}).get(end, 1) for end in ("factor_min", "factor_max"))
     ours, theirs, cut_off = np.abs(image.array), np.abs(loaded.array), int(loaded.array.dtype.kind != "f")
     return bool((ours >= 0.9999 * low * theirs).all() and (ours <= 1.0001 * high * (theirs + cut_off)).all())

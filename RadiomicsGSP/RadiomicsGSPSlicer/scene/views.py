@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 
 from RadiomicsGSPLib.core.image import SUV_UNITS
 
@@ -17,6 +16,7 @@ _PALETTES = {
     "diverging": ("#1b4f9c", "#4393c3", "#b4d5e8", "#f5f5f2", "#f6bfa0", "#d9604c", "#9c1127"),
 }
 _INVERTED_GREY = "vtkMRMLColorTableNodeInvertedGrey"
+PET_OPACITY = 0.5
 _SOFT_TISSUE = (400, 40)
 _TOP_SUV = {"SUV": 10.0, "SUVlbm": 8.0, "SUVbsa": 3.0}
 
@@ -35,20 +35,20 @@ def fuse(scene: Any, pet: Node | None, ct: Node | None) -> None:
         display.SetAndObserveColorNodeID(colour_node(scene, "PET").GetID() if ct else _INVERTED_GREY)
         display.SetAutoWindowLevel(False)
         display.SetWindowLevelMinMax(0, top)
-        add_legend(pet, unit or "PET", on_white=not ct).SetLabelFormat("%.3g" if top < 1000 else "%.0f")
+        add_legend(pet, unit or "PET", top, on_white=not ct)
 
 
 def show_images(scene: Any, pet: Node | None, ct: Node | None) -> None:
-    set_layers(scene, ct or pet, pet if ct else None, 0.5)
+    set_layers(scene, ct or pet, pet if ct else None, PET_OPACITY)
 
 
 def colour_node(scene: Any, palette: str, role: str = "") -> Node:
     """Slicer's own PET-Heat turns yellow a third of the way up, which hides what is inside a lesion."""
     node = storage.own(scene, f"{role}colours.{palette}", "vtkMRMLProceduralColorNode", f"RadiomicsGSP {palette}")
-    function, stops = vtk.vtkColorTransferFunction(), _PALETTES[palette]
-    for position, colour in zip(np.linspace(0, 255, len(stops)), stops, strict=True):
-        function.AddRGBPoint(position, *(part / 255 for part in bytes.fromhex(colour[1:])))
-    node.SetAndObserveColorTransferFunction(function)
+    function, stops = node.GetColorTransferFunction(), _PALETTES[palette]
+    if function.GetSize() == 0:
+        for position, colour in zip(np.linspace(0, 255, len(stops)), stops, strict=True):
+            function.AddRGBPoint(position, *(part / 255 for part in bytes.fromhex(colour[1:])))
     return node
 
 
@@ -61,14 +61,19 @@ def set_layers(scene: Any, background: Node | None, foreground: Node | None, opa
     for composite in storage.nodes_of(scene, "vtkMRMLSliceCompositeNode"):
         composite.SetBackgroundVolumeID(background.GetID() if background else None)
         composite.SetForegroundVolumeID(foreground.GetID() if foreground else None)
+    fade_foreground(scene, opacity)
+
+
+def fade_foreground(scene: Any, opacity: float) -> None:
+    for composite in storage.nodes_of(scene, "vtkMRMLSliceCompositeNode"):
         composite.SetForegroundOpacity(opacity)
 
 
-def add_legend(node: Node, title: str, *, on_white: bool = False) -> Node:
+def add_legend(node: Node, title: str, top: float, *, on_white: bool = False) -> Node:
     """The node's one colour legend. Over a PET that is white within a black frame, the text is blue."""
     legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText(title)
-    legend.SetLabelFormat("%.3g")
+    legend.SetLabelFormat("%.2g" if abs(top) < 1 else "%.3g" if abs(top) < 100 else "%.0f")
     legend.SetNumberOfLabels(5)
     legend.SetUseColorNamesForLabels(False)
     legend.SetSize(0.06, 0.4)
@@ -116,4 +121,10 @@ def aim_cameras(scene: Any, ras: np.ndarray, size: float, towards: np.ndarray) -
         camera.SetPosition(*(ras + 2.3 * size * towards / np.linalg.norm(towards)))
         camera.SetViewUp(0, 0, 1)
         camera.GetCamera().OrthogonalizeViewUp()
+    fit_depth(scene)
+
+
+def fit_depth(scene: Any) -> None:
+    """Let the cameras see all that there is. Slicer does so by itself only when the view is turned."""
+    for camera in storage.nodes_of(scene, "vtkMRMLCameraNode"):
         camera.ResetClippingRange()

@@ -192,6 +192,7 @@ class Workbench(Images):
         volume, shown = self.state.reference("measured.volume"), maps.map(key)
         plane = meshes.Cut.of(maps, cut, depth) if cut else None
         display.show_lesion(volume, maps, shown, plane, surface=surface, graph=graph)
+        views.fit_depth(self.scene)
         if on_slices and key != "uptake":  # the fused view is the uptake's overlay
             views.set_layers(self.scene, self.ct or volume, display.overlay(volume, maps, shown), 0.9)
             views.show_legend(self.pet, False)
