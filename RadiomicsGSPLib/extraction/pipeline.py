@@ -15,6 +15,7 @@ from ..features.catalogue import Plan, plan
 from ..features.evaluation import evaluate, explain
 from ..io.options import DEFAULTS, ReadOptions
 from ..io.reading import read_case
+from ..io.segments import choices
 from ..processing.alignment import align
 from ..processing.components import split
 from ..processing.lesion import Lesion
@@ -48,7 +49,7 @@ def extract(
     suv = suv_kind(settings, overrides)
     picture, regions = read_case(image, mask, segments=segments, spacing=spacing, suv=suv, options=reading)
     resolved = Settings.load(preset, settings, overrides, picture)
-    regions = regions if np.size(segments) else with_label(regions, resolved)
+    regions = regions if choices(segments) else with_label(regions, resolved)
     scan, work = Scan(picture, resolved), plan(resolved)
     columns = [*ROW_COLUMNS, *(column.name for column in work.columns)]
     blank = dict.fromkeys(columns) | {"settings_hash": resolved.hash}
