@@ -1,19 +1,16 @@
 """A DICOM series as an image in HU, in SUV or in the scanner's own scale."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.geometry import to_world
 from ...core.image import Image
-from ..options import DEFAULTS, ReadOptions
+from ..options import ReadOptions
 from ..suv import suv_factors
-from ..volume import check_size, frame_index, naming
-from .folder import KEYS, TIME_KEYS, Series
+from ..volume import check_size, frame_index
+from .folder import TIME_KEYS, Series
 from .header import Header, check_same, pseudonym
 from .pixels import shape_of, stored_values
 from .stack import Stack, even_step, planes_of
@@ -33,39 +30,6 @@ def read_series(series: Series, suv: str, options: ReadOptions) -> Image:
     array = _values(slices, factors)
     files = tuple(dict.fromkeys(header.path for header in slices))
     return Image(array, affine, unit, notes, slices[0].text("FrameOfReferenceUID"), files, provenance)
-
-
-def with_headers(
-    image: Image, files: Sequence[str | Path], *, suv: str = "SUV", options: ReadOptions = DEFAULTS
-) -> Image:
-    """Finish an image that another program loaded from these DICOM files, applying only their rescale slopes.
-
-    PET becomes SUV and CT gets its unit, as by ``read_image``. Slices are matched to files by position. An image that
-    already has a unit of SUV is returned as it is.
-    """
-    if image.unit.startswith("SUV"):
-        return image
-    headers = [Header.read(Path(path), KEYS) for path in files]
-    with naming(headers[0].path.parent):
-        _check_kind(headers)
-        headers = [frame for header in headers for frame in header.frames()]
-        unit, notes, provenance, factors = _meaning(headers, suv, options, headers)
-        array = image.array if factors is None else _scaled_by_position(image, headers, factors)
-    frame_of_reference, paths = headers[0].text("FrameOfReferenceUID"), tuple(map(Path, files))
-    return replace(
-        image, array=array, unit=unit, notes=image.notes + notes, frame_of_reference=frame_of_reference, files=paths,
-        provenance=provenance,
-    )  # fmt: skip
-
-
-def _scaled_by_position(image: Image, headers: list[Header], factors: np.ndarray) -> np.ndarray:
-    stack = Stack.of(headers)
-    axis = int(np.abs(stack.directions[:, 2] @ (image.affine[:3, :3] / image.spacing)).argmax())
-    places = to_world(np.linalg.inv(image.affine), stack.positions)[:, axis]
-    if len(places) != image.array.shape[axis] or np.abs(np.sort(places) - np.arange(len(places))).max() > 0.1:
-        raise InputError("The volume's slices do not lie where these files say. Load the series again, unchanged.")
-    along = np.expand_dims(factors[np.argsort(places)], tuple(other for other in range(3) if other != axis))
-    return np.multiply(image.array, along, out=np.empty_like(image.array, dtype=np.float32))
 
 
 def _check_kind(headers: list[Header]) -> None:

@@ -6,11 +6,10 @@ import re
 import numpy as np
 import pytest
 from pydicom import uid
-from support.dicom import HALF_LIFE, SUV_PER_BQML, voxels, write_series
+from support.dicom import HALF_LIFE, voxels, write_series
 from support.dicom_checks import assert_measures, refusal, rows
 
-from RadiomicsGSPLib import Image, read_image
-from RadiomicsGSPLib.io.dicom.series import with_headers
+from RadiomicsGSPLib import read_image
 from RadiomicsGSPLib.io.options import ReadOptions
 
 VALUES = voxels((4, 3, 3))
@@ -161,24 +160,9 @@ def test_a_typed_date_that_does_not_fit_is_not_repaired(tmp_path):
 
 
 def test_suv_is_never_converted_twice(tmp_path):
-    files = write_series(tmp_path, VALUES, Units="GML")
+    write_series(tmp_path, VALUES, Units="GML")
     image = read_image(tmp_path, options=ReadOptions(dose=100))
     assert np.array_equal(image.array, VALUES) and "not used" in image.notes[0]
-    files = write_series(tmp_path, VALUES)
-    image = read_image(tmp_path)
-    np.testing.assert_allclose(with_headers(image, files).array, VALUES * SUV_PER_BQML, rtol=1e-6)
-
-
-def test_a_volume_loaded_elsewhere_is_converted_slice_by_slice_whatever_its_order(tmp_path):
-    attributes, factors = CASES["not corrected"]
-    files = write_series(tmp_path, VALUES, **attributes)
-    ours = read_image(tmp_path)
-    loaded = Image(VALUES[:, :, ::-1], ours.affine @ [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 2], [0, 0, 0, 1]])
-    image = with_headers(loaded, [files[1], files[0], files[2]]).canonical()
-    np.testing.assert_allclose(image.array, VALUES * factors, rtol=1e-6)
-    assert (image.unit, image.provenance["suv"]) == ("SUV", ours.provenance["suv"])
-    with refusal("do not lie where"):
-        with_headers(loaded, files[:2])
 
 
 @pytest.mark.parametrize(
