@@ -7,10 +7,10 @@ import time
 
 import numpy as np
 from graph_robustness import SARCOMAS, print_table, sarcomas
-from RadiomicsGSPLib.extraction import prepare
 from threadpoolctl import threadpool_limits
 
 from RadiomicsGSPLib import Image, Region, Settings
+from RadiomicsGSPLib.extraction import prepare
 from RadiomicsGSPLib.features.fractal import fractal_sets
 from RadiomicsGSPLib.features.graph import analyse_pointcloud, graph_sets, pointcloud_sets
 
