@@ -37,7 +37,7 @@ def names(requirements: Iterable[str]) -> list[str]:
 def pip_arguments(requirements: list[str], folder: Path) -> list[str]:
     """Arguments for ``pip install`` that take wheels only, and hold every other installed package at its version."""
     wanted = set(map(canonicalize_name, names(requirements)))
-    installed = {canonicalize_name(name) for found in metadata.distributions() if (name := found.metadata.get("Name"))}
+    installed = {canonicalize_name(name) for found in metadata.distributions() if (name := found.name)}
     constraints = folder / "constraints.txt"
     constraints.write_text("".join(f"{name}==={metadata.version(name)}\n" for name in sorted(installed - wanted)))
     return ["--only-binary=:all:", "-c", str(constraints), *requirements]

@@ -147,4 +147,4 @@ def candidates(scene: Any) -> list[Node]:
 def digest(array: np.ndarray, affine: np.ndarray) -> str:
     """Tells whether voxels or their place have changed; saving and reopening a scene changes neither."""
     place = np.round(affine + 1e-7, 3) + 0.0  # clear of the round numbers at which rounding noise would tip it
-    return f"{array.shape}{zlib.crc32(place.tobytes(), zlib.crc32(array.ravel('F'))):08x}"
+    return f"{array.shape}{zlib.crc32(place.tobytes(), zlib.crc32(array.ravel('F').data)):08x}"
