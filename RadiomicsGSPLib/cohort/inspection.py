@@ -13,7 +13,7 @@ from ..io.tables import Table, provenance_path, read_table
 from ..processing.alignment import align
 from ..processing.components import split
 from .manifest import parse_row
-from .variants import perturbed, resegmented
+from .variants import lesions_of, perturbed, resegmented
 
 
 def load_row(table: str | Path | Table, index: int) -> tuple[Image, Region]:
@@ -36,11 +36,13 @@ def load_row(table: str | Path | Table, index: int) -> tuple[Image, Region]:
         scan.image, request.mask, segments=[name] if name else (), suv=suv_kind(settings, ()), options=scan.reading
     )
     given = align(regions[0], image, ignore_frame_of_reference=scan.reading.ignore_frame_of_reference)
+    parts = {part.name: part for part in lesions_of(image, given, settings["components"])}
     if row["status"] == "failed":
-        return image, given
-    region = resegmented(image, given, request.method)
-    image, region = perturbed(image, region, int(row.get("perturbation", 0)), run["seed"])
-    parts = {part.name: part for part, _ in split(align(region, image.canonical()), settings["components"])}
+        return image, parts.get(request.segment, given)
     if request.segment not in parts:
         raise InputError(f"{request.mask} has changed: it gives no '{request.segment}' now. Run the batch again.")
-    return image, align(parts[request.segment], image)
+    region = resegmented(image, parts[request.segment], request.method)
+    image, region = perturbed(image, region, int(row.get("perturbation", 0)), run["seed"])
+    if settings["components"] == "largest":
+        [(region, _)] = split(align(region, image.canonical()), "largest")
+    return image, align(region, image)

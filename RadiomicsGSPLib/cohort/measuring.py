@@ -22,7 +22,7 @@ from .manifest import Request, Scan
 from .recipe import Recipe
 from .records import Outcome, Record, Row, failed_row, stamp
 from .totals import Totals, totals
-from .variants import perturbed, resegmented
+from .variants import lesions_of, perturbed, resegmented
 
 Segment = tuple[Outcome, Request, Region]
 """One region of a mask, what was asked for it, and where its rows go."""
@@ -101,39 +101,46 @@ class _Measurement:
     def _measure_group(self, image: Image, segments: list[Segment], complete: bool) -> None:
         """The segments of one image, method and reader, which share their totals in each perturbed copy."""
         rows: list[list[Row]] = [[] for _ in segments]
-        lesions = {}
+        components = self.recipe.settings_for(image).components
+        lesions, owners = [], []
         for index, (_, request, region) in enumerate(segments):
             try:
                 given = align(region, image, ignore_frame_of_reference=self.scan.reading.ignore_frame_of_reference)
-                lesions[index] = given, resegmented(image, given, request.method)
             except Exception as error:
                 rows[index].append(self._failure(region.name, error))
                 complete = complete and not region.mask.any()
+                continue
+            for part in lesions_of(image, given, components):
+                try:
+                    lesions.append((part, resegmented(image, part, request.method)))
+                    owners.append(index)
+                except Exception as error:
+                    rows[index].append(self._failure(part.name, error))
+                    complete = False
         for number in range(self.recipe.perturb + 1):
-            made, sums = self._measure_copy(image, list(lesions.values()), number)
-            for index, new in zip(lesions, made, strict=True):
-                rows[index] += [_with_totals(row, sums if complete else None) for row in new]
+            made, sums = self._measure_copy(image, lesions, number)
+            for index, row in zip(owners, made, strict=True):
+                rows[index].append(_with_totals(row, sums if complete else None))
         for own, (outcome, _, _) in zip(rows, segments, strict=True):
             outcome.rows += own
 
     def _measure_copy(
         self, image: Image, lesions: list[tuple[Region, Region]], number: int
-    ) -> tuple[list[list[Row]], Totals | None]:
-        """The rows of each lesion, given as its mask and its segmentation, and the totals if none failed."""
+    ) -> tuple[list[Row], Totals | None]:
+        """The row of each lesion, given as its mask and its segmentation, and the totals if none failed."""
         settings = self.recipe.settings_for(image)
         made, regions, patchwork = [], [], None
         for given, region in lesions:
             try:
                 copy, region = perturbed(image, region, number, self.recipe.seed)
-                made.append(_rows(copy, region, settings, {"perturbation": number, "jaccard": jaccard(given, region)}))
+                made.append(_row(copy, region, settings, {"perturbation": number, "jaccard": jaccard(given, region)}))
             except Exception as error:
-                made.append([self._failure(region.name, error, number)])
+                made.append(self._failure(region.name, error, number))
                 continue
             regions.append(region)
             patchwork = patchwork or copy
-            if (
-                patchwork is not copy
-            ):  # a copy is perturbed only round its own lesion, so the totals need a piece of each
+            # A copy is perturbed only round its own lesion, so the totals need a piece of each.
+            if patchwork is not copy:
                 box = region.box_in(copy)
                 patchwork.array[box][region.mask] = copy.array[box][region.mask]
         if patchwork is None or len(regions) < len(lesions):
@@ -147,15 +154,12 @@ class _Measurement:
         return failed_row(segment, f"Unexpected {type(error).__name__}: {error}", number)
 
 
-def _rows(image: Image, region: Region, settings: Settings, cells: dict[str, float]) -> list[Row]:
-    result = extract(image, region, settings=settings, segments=[region.name])
-    features = result.columns[len(ROW_COLUMNS) :]
-    return [
-        Row(
-            {name: row[name] for name in ROW_COLUMNS} | cells, [row[name] for name in features if row["status"] == "ok"]
-        )
-        for row in result.rows
-    ]
+def _row(image: Image, region: Region, settings: Settings, cells: dict[str, float]) -> Row:
+    whole = msgspec.structs.replace(settings, components="all") if settings.components == "split" else settings
+    result = extract(image, region, settings=whole, segments=[region.name])
+    [row] = result.rows
+    described = {name: row[name] for name in ROW_COLUMNS} | {"settings_hash": settings.hash} | cells
+    return Row(described, [row[name] for name in result.columns[len(ROW_COLUMNS) :]])
 
 
 def _with_totals(row: Row, sums: Totals | None) -> Row:

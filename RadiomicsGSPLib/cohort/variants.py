@@ -5,8 +5,17 @@ import zlib
 import numpy as np
 
 from ..core.image import Image, Region
+from ..processing.alignment import align
+from ..processing.components import split
 from ..segmentation import segment
 from .manifest import MANUAL
+
+
+def lesions_of(image: Image, given: Region, components: str) -> list[Region]:
+    """A mask is split before it is varied: split afterwards, its parts could swap names from one copy to the next."""
+    if components != "split":
+        return [given]
+    return [align(part, image) for part, _ in split(align(given, image.canonical()), components)]
 
 
 def resegmented(image: Image, given: Region, method: str) -> Region:

@@ -80,13 +80,24 @@ def command(
     if points and len(roughs) > 1:
         raise InputError(f"{within} has {len(roughs)} segments, and --at goes with one. Choose it with --segment.")
     clicks = {f"Lesion {number}": _lps(point, coordinates, scan) for number, point in enumerate(points, 1)}
-    rough = roughs[0] if roughs else None
-    regions = [segment(scan, method, at, rough, name=name, **options) for name, at in clicks.items()]
-    regions = regions or [segment(scan, method, within=rough, name=rough.name, **options) for rough in roughs]
+    starts: list[tuple[str, Point | None, Region | None]]
+    starts = [(name, at, roughs[0] if roughs else None) for name, at in clicks.items()]
+    starts = starts or [(rough.name, None, rough) for rough in roughs]
+    regions, failures = [], []
+    for name, at, rough in starts:
+        try:
+            regions.append(segment(scan, method, at, rough, name=name, **options))
+        except InputError as error:
+            failures.append(f"{name}: {error}")
+    if not regions:
+        raise InputError("\n".join(failures))
     write_regions(regions, scan, output)
     for region in regions:
         _describe(region, scan)
     click.echo(f"Wrote {output}")
+    if failures:
+        click.echo("\n".join(f"Left out {failure}" for failure in failures), err=True)
+        raise click.exceptions.Exit(1)
 
 
 def _lps(point: Point, coordinates: str, image: "Image") -> Point:

@@ -240,6 +240,19 @@ def test_any_row_opens_as_the_voxels_that_were_measured(run, tmp_path, component
         assert opened.array[region.box_in(opened)][region.mask].mean() == pytest.approx(mean)
 
 
+def test_split_parts_keep_their_names_through_perturbation_and_methods(run, tmp_path):
+    x, y, z = np.indices((30, 16, 16))
+    cool, hot = ((x - centre) ** 2 + (y - 8) ** 2 + (z - 8) ** 2 <= 16 for centre in (7, 22))
+    image = Image(1.0 + 3 * cool + 20 * hot, AFFINE, "SUV")
+    write_image(image, tmp_path / "twins.nii")
+    write_regions([Region("twins", cool | hot, AFFINE)], image, tmp_path / "twins.seg.nrrd")
+    text = "image,mask,method\ntwins.nii,twins.seg.nrrd,\ntwins.nii,twins.seg.nrrd,max50"
+    table = run(text, overrides=[*QUICK["overrides"], "components=split"], perturb=5)
+    kinds = set(zip(table.texts("segment"), table.numbers(MEAN) > 8, strict=True))
+    assert (len(table.rows), len(kinds)) == (24, 2)
+    assert set(table.texts("settings_hash")) == {run.summary.settings.hash}
+
+
 def test_each_mask_chooses_its_series_and_a_dicom_patient_keeps_one_identifier(run, tmp_path):
     for series, value in (("1.2.5", 100), ("1.2.6", 200)):
         values = np.full((10, 8, 6), value, np.int16)

@@ -38,6 +38,12 @@ def test_each_point_and_each_rough_region_gives_a_segment(run):
     assert sizes() == {"left": 27, "right": 64}
 
 
+def test_a_cold_region_is_named_and_the_others_are_written(run):
+    result = run("--method suv6 --within rough.seg.nrrd -o out.seg.nrrd")
+    assert (result.exit_code, sizes()) == (1, {"left": 27})
+    assert "Left out right" in result.output
+
+
 def test_a_leak_is_printed(run):
     assert "leaked" in run("--method suv0.5 --at -80,40,15 --radius 20 -o out.seg.nrrd").output
 
