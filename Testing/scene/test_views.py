@@ -190,3 +190,12 @@ def test_each_papers_settings_can_be_inspected_in_3d_and_2d(bench, preset, slice
         bench.show(maps, maps.prepare(key), cut="left")
         assert np.isfinite(values_of(shown(bench, "surface"))).all()
         assert np.ptp(values_of(shown(bench, "surface"))) > 0
+
+
+def test_every_filter_on_offer_suits_a_coarse_grid(bench):
+    bench.configure(overrides=scans.QUICK | {"resampling.spacing": 0})
+    bench.segment(scans.RAS[0])
+    bench.compute()
+    maps = bench.inspect()
+    assert "log-sigma-4-mm" in maps.filters
+    assert all(np.isfinite(maps.map(key).on_surface).all() for key in maps.filters)

@@ -106,6 +106,8 @@ class ClickEffect(AbstractScriptedSegmentEditorEffect):
             return False
         if event == vtk.vtkCommand.LeftButtonReleaseEvent:
             with self.notice.catching():
+                if self._in_panel() and (doubt := Images(slicer.mrmlScene).stranger_in(view.mrmlSliceCompositeNode())):
+                    raise InputError(doubt)
                 self.click(np.array(self.xyToRas(interactor.GetEventPosition(), view)))
         return event in (vtk.vtkCommand.LeftButtonPressEvent, vtk.vtkCommand.LeftButtonReleaseEvent)
 
@@ -113,11 +115,13 @@ class ClickEffect(AbstractScriptedSegmentEditorEffect):
         method = self._chosen()
         return method.kind + (f"{method.number:g}" if method.number else ""), self.fill_holes.checked
 
+    def _in_panel(self) -> bool:
+        return self.scriptedEffect.parameterSetNode().GetSingletonTag() == "RadiomicsGSP"
+
     def _pet(self) -> Node:
         """In our panel it is the chosen PET, even while the user draws on the CT."""
-        editor, images = self.scriptedEffect.parameterSetNode(), Images(slicer.mrmlScene)
-        ours = editor.GetSingletonTag() == "RadiomicsGSP"
-        return images.pet if ours and images.pet else editor.GetSourceVolumeNode()
+        pet = Images(slicer.mrmlScene).pet if self._in_panel() else None
+        return pet or self.scriptedEffect.parameterSetNode().GetSourceVolumeNode()
 
     def click(self, ras: np.ndarray) -> None:
         if not install_with_consent():

@@ -37,7 +37,7 @@ def preset_choices() -> list[tuple[str, str]]:
 class FeaturesSection(widgets.Section):
     def __init__(self, bench: Workbench, computed: Callable[[], None]) -> None:
         super().__init__(_("3. Features"))
-        self.bench, self._computed = bench, computed
+        self.bench, self._computed, self._ready = bench, computed, False
         self.runner, self.results, self.status = Runner(self.notice, self._enable), ResultsTable(), widgets.Notice()
         self.measure_on = self.combo(_("The image whose values are measured"), self._choose_image)
         self.measure_on.minimumContentsLength = 3
@@ -54,7 +54,8 @@ class FeaturesSection(widgets.Section):
         self.totals = widgets.label()
         choices = widgets.row(self.measure_on, self.preset, self.families, self.advanced, stretch=[1])
         self.form.addRow(_("Measure on:"), choices)
-        for widget in (self.compute, self.runner.widget, self.notice.widget, self.status.widget):
+        self.doubt = widgets.Notice()
+        for widget in (self.doubt.widget, self.compute, self.runner.widget, self.notice.widget, self.status.widget):
             self.form.addRow(widget)
         self.outcome = qt.QWidget()
         layout = qt.QVBoxLayout(self.outcome)
@@ -86,6 +87,7 @@ class FeaturesSection(widgets.Section):
         self.stale = bench.stale() if results else set()
         self.results.show(results, self.stale)
         self.status.clear()
+        self.doubt.show(bench.doubt(), "warning")
         self._enable()
         if not installed:
             widgets.fill(self.preset, [(_("Automatic"), "")])
@@ -97,7 +99,10 @@ class FeaturesSection(widgets.Section):
 
     def _enable(self) -> None:
         node = self.bench.segmentation
-        self.compute.enabled = bool(node and segments.ids_of(node) and self.measure_on.count) and not self.runner.busy
+        ready = bool(node and segments.ids_of(node) and self.measure_on.count)
+        if ready and not self._ready:
+            widgets.reveal(self.compute)
+        self._ready, self.compute.enabled = ready, ready and not self.runner.busy
         self.export.enabled = self.report.enabled = not self.stale and not self.runner.busy
 
     def _show_settings(self) -> None:

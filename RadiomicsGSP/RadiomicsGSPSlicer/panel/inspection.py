@@ -103,8 +103,8 @@ class InspectSection(widgets.Section):
 
         settings = results.settings
         items = [(display.title_of(key, settings.unit), key) for key in ("uptake", *GRAPH_MAPS)]
-        pattern = _("Filter: {name}")
-        widgets.fill(self.key, items + [(pattern.format(name=key), key) for key in filters_on_offer(settings)], current)
+        pattern, offered = _("Filter: {name}"), filters_on_offer(settings, results.provenance["image"]["spacing"])
+        widgets.fill(self.key, items + [(pattern.format(name=key), key) for key in offered], current)
 
     def _forget(self) -> None:
         self.runner.cancel()
@@ -134,7 +134,16 @@ class InspectSection(widgets.Section):
         if self.maps is None or self.maps.region.name != name:
             self.maps = self.bench.inspect(name)
         maps = self.maps
-        self.runner.start(lambda progress: maps.prepare(key), lambda shown: self._present(maps, shown, recentre))
+        self.runner.start(
+            lambda progress: maps.prepare(key),
+            lambda shown: self._present(maps, shown, recentre),
+            self._withdraw,
+        )
+
+    def _withdraw(self, error: BaseException) -> bool:
+        """What was shown before must not pass for the map that could not be made."""
+        self.bench.clear_views()
+        return False
 
     def _present(self, maps: "LesionMaps", key: str, recentre: bool) -> None:
         chosen, remarks = self._chosen, []

@@ -11,6 +11,8 @@ def use_layout() -> None:
     manager = slicer.app.layoutManager()
     if manager is None or any(manager.plotWidget(n).visible for n in range(manager.plotViewCount)):
         return
+    for name in manager.sliceViewNames():  # three at their usual least width push the window off a laptop's screen
+        manager.sliceWidget(name).minimumWidth = 200
     _switch_to(_LAYOUT)
 
 

@@ -69,6 +69,7 @@ class Panel:
         self._scene_tags = [
             scene.AddObserver(scene.StartCloseEvent, self._closing),
             scene.AddObserver(scene.EndImportEvent, self._imported),
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._removing),
             *(scene.AddObserver(event, self._schedule) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent)),
             scene.AddObserver(scene.EndCloseEvent, self._schedule),
         ]
@@ -105,6 +106,13 @@ class Panel:
         if self.entered:
             self._timer.start()
 
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _removing(self, scene: Any, event: str, node: Any) -> None:
+        """Left alone, a selector would move on to the next node, which may be another patient's."""
+        for selector in (*self.images.selectors.values(), self.segments.selector):
+            if selector.currentNode() is node:
+                widgets.select(selector, None)
+
     def refresh(self) -> None:
         self._timer.stop()
         if not self.entered or self.bench.scene.IsBatchProcessing():
@@ -125,7 +133,8 @@ class Panel:
         except RadiomicsError as error:
             self.notice.show(str(error), "error")
         self._layout.setStretchFactor(self.features.box, 100 * self.features.outcome.visible)
-        self._watch([self.bench.state.node, *map(self.bench.state.reference, _WATCHED)])
+        slices = storage.nodes_of(self.bench.scene, "vtkMRMLSliceCompositeNode")
+        self._watch([self.bench.state.node, *slices, *map(self.bench.state.reference, _WATCHED)])
 
     def _watch(self, nodes: list[Any]) -> None:
         wanted = set(filter(None, nodes))
@@ -183,6 +192,7 @@ class Panel:
         if not self._made_room:  # once for each study, so that someone who edits and computes again is left in peace
             self._made_room = self.images.box.collapsed = self.segments.box.collapsed = True
             self.segments.editor.setActiveEffect(None)
+        widgets.reveal(self.features.outcome)
         self.inspect.open(self.segments.editor.currentSegmentID())
 
     def _row_opened(self, loaded: list[loading.Loaded]) -> None:

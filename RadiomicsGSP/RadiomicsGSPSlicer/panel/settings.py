@@ -23,7 +23,7 @@ class SettingsDialog:
     """A field takes what follows ``--set KEY=`` on the command line. Nothing changes until OK is pressed."""
 
     def __init__(self, bench: Workbench, settings: Settings) -> None:
-        self.bench = bench
+        self.bench, self._opened_with = bench, settings
         self.window, self.notice = widgets.dialog(_("Advanced settings")), widgets.Notice()
         self.pages, self.index = qt.QStackedWidget(), qt.QListWidget()
         self.index.setFixedWidth(150)
@@ -133,7 +133,8 @@ class SettingsDialog:
             self.notice.show(_("Saved {path}.").format(path=path))
 
     def _accept(self) -> None:
-        self.bench.configure(settings=self._settings, overrides=self._changes())
+        if self._changes() or self._settings is not self._opened_with:  # a mere look leaves the preset chosen
+            self.bench.configure(settings=self._settings, overrides=self._changes())
         self.window.accept()
 
 

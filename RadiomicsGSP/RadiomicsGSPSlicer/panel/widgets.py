@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Widget = Any
 _TINTS = {"info": "70, 130, 200", "warning": "235, 160, 30", "error": "220, 60, 50"}
+_quiet: list[Widget] = []
 
 
 class Notice:
@@ -89,8 +90,9 @@ class Section:
         selector.setMRMLScene(slicer.mrmlScene)
         selector.setToolTip(tip)
         selector.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-        # The selector's own signals also fire when the scene changes; this one only for the user's choice.
-        selector.findChild("QComboBox").connect("activated(int)", self.notice.guard(action))
+        # Every signal of the selector also fires for choices that are not the user's: see ``select``.
+        slot = self.notice.guard(action)
+        selector.findChild("QComboBox").connect("activated(int)", lambda index: selector in _quiet or slot())
         return selector
 
     def refresh(self) -> None:
@@ -106,7 +108,15 @@ def select(selector: Widget, node: Any) -> None:
     ours = tuple(each.GetID() for each in storage.owned(slicer.mrmlScene) if each.IsA(selector.nodeTypes[0]))
     if ours != tuple(selector.sortFilterProxyModel().hiddenNodeIDs):
         selector.sortFilterProxyModel().hiddenNodeIDs = ours
+    _quiet.append(selector)
     selector.setCurrentNode(node)
+    _quiet.pop()
+
+
+def reveal(widget: Widget) -> None:
+    """Once the layout has settled, scroll to a widget and the message below it. A laptop cannot show all."""
+    area = slicer.util.mainWindow().findChild("qSlicerModulePanel").findChild("QScrollArea")
+    qt.QTimer.singleShot(50, lambda: area.ensureWidgetVisible(widget, 0, 45))
 
 
 def label(text: str = "") -> Widget:

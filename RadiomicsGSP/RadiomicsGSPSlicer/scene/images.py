@@ -14,6 +14,7 @@ from . import loading, segments, space, storage, views, volumes
 from . import suv as dicom_suv
 from .space import Node
 from .state import State
+from .words import tr as _
 
 ROLES = ("pet", "ct")
 
@@ -37,6 +38,10 @@ class Images:
     def segmentation(self) -> Node | None:
         return self.state.reference("segmentation")
 
+    @property
+    def chosen(self) -> set[Node]:
+        return set(filter(None, (self.pet, self.ct)))
+
     def role(self, choice: str) -> str:
         """Which image is drawn on (``draw``) or measured (``measure``): the chosen one, if it is there."""
         chosen = self.state.record("roles").get(choice, "pet")
@@ -55,21 +60,48 @@ class Images:
     def use(self, **nodes: Node | None) -> None:
         """Choose nodes of the scene as ``pet``, ``ct`` and ``segmentation``.
 
-        A segmentation that was drawn on an image which is no longer chosen is put aside: it may be another patient's.
+        A segmentation that names no image joins the one that is drawn on. When its image has been replaced or deleted,
+        it is put aside: it may be another patient's.
         """
         for role in nodes.keys() - {*ROLES, "segmentation"}:
             raise InputError(f"'{role}' cannot be chosen. {suggest(role, (*ROLES, 'segmentation'))}")
-        before = (self.pet, self.ct)
+        before = self.chosen
         for role in nodes.keys() & ROLES:
             self.state.refer(role, nodes[role])
-        source = segments.drawn_on(self.segmentation) if self.segmentation else None
+        node = nodes.get("segmentation", self.segmentation)
+        source, canvas = segments.drawn_on(node) if node else None, self.state.reference(self.role("draw"))
         if "segmentation" in nodes:
-            self._select(nodes["segmentation"])
-            source = segments.drawn_on(self.segmentation) if self.segmentation else None
+            self._select(node)
             for role in (role for role in ROLES if source and source is self.state.reference(role)):
                 self.state.update("roles", draw=role)
-        elif source and source in before and source not in (self.pet, self.ct):
-            self._select(self._segmentation_on(self.state.reference(self.role("draw"))))
+        elif self.chosen == before:
+            return
+        elif node and source not in self.chosen:
+            waiting = self.state.record("roles").get("waiting")
+            if before - self.chosen or not (source or waiting):
+                self._select(self._segmentation_on(canvas))
+        unattached = self.segmentation is not None and segments.drawn_on(self.segmentation) is None
+        if unattached and canvas:
+            segments.attach(self.segmentation, canvas)
+        self.state.update("roles", waiting=unattached and not canvas)
+
+    def doubt(self) -> str:
+        """Why what the user sees may not be the patient that would be measured; empty if all is well."""
+        if volumes.of_different_patients(self.chosen):
+            return _("The PET and the CT are of different patients.")
+        shown = [self.stranger_in(view) for view in storage.nodes_of(self.scene, "vtkMRMLSliceCompositeNode")]
+        return shown[0] if shown and all(shown) else ""
+
+    def stranger_in(self, composite: Node) -> str:
+        """A warning if a slice view shows another image in place of ours, as it does after Slicer has loaded one."""
+        ids = (composite.GetBackgroundVolumeID(), composite.GetForegroundVolumeID())
+        layers = [node for each in ids if each and (node := self.scene.GetNodeByID(each))]
+        if not (self.chosen and layers) or any(node in self.chosen or storage.role_of(node) for node in layers):
+            return ""
+        text = _(
+            "The slices show '{name}', which is not the image in use. Under Images, choose it or press Fused view."
+        )
+        return text.format(name=layers[0].GetName())
 
     def _select(self, segmentation: Node | None) -> None:
         """Only the segmentation that would be measured is left in view."""
@@ -120,6 +152,11 @@ class Images:
         for role in ("ct", "pet"):
             if role in chosen and (regions := loaded[nodes.index(chosen[role])].regions):
                 self.add_regions(regions, role)
+        for node, each in zip(nodes, loaded, strict=True):
+            if each.regions and node not in self.chosen:  # they come into view when their image is chosen
+                aside = segments.add_segmentation(node, f"Lesions on {each.name}")
+                segments.add_regions(aside, each.regions, node)
+                aside.SetDisplayVisibility(False)
 
     @staticmethod
     def assign(nodes: Sequence[Node], given: Sequence[str] = ()) -> dict[str, Node]:
@@ -135,8 +172,7 @@ class Images:
         if (raw := self.pet) and dicom_suv.needs_conversion(raw):
             node = dicom_suv.converted(raw, self._file_of, kind, reading)
             if self.segmentation and segments.drawn_on(self.segmentation) is raw:
-                role = self.segmentation.GetReferenceImageGeometryReferenceRole()
-                self.segmentation.SetNodeReferenceID(role, node.GetID())
+                segments.attach(self.segmentation, node)
             self.state.refer("pet", node)
 
     def fuse(self) -> None:
@@ -160,8 +196,7 @@ class Images:
         return {role: volumes.image_of(self.volume(role)) for role in roles}
 
     def add_regions(self, regions: Sequence[Region], role: str) -> list[str]:
-        node = self.draw_on(role)
-        return [segments.add_region(node, region, self.volume(role), region.name) for region in regions]
+        return segments.add_regions(self.draw_on(role), regions, self.volume(role))
 
     def segment(self, ras: Sequence[float], method: str = "max41", name: str = "") -> str:
         """Segment the PET lesion at a point of the views, as one click does; gives the new segment's ID."""

@@ -1,6 +1,7 @@
 """One lesion's surface, graph and maps, as arrays in LPS mm. The scene is not touched, so a thread may compute them."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -43,13 +44,19 @@ class Map:
     signed: bool
 
 
-def filters_on_offer(settings: Settings) -> dict[str, Settings]:
-    """The settings' own response maps and then some usual ones, by name, each with the settings that make it."""
+def filters_on_offer(settings: Settings, spacing: Iterable[float]) -> dict[str, Settings]:
+    """The settings' own response maps and then some usual ones, by name, each with the settings that make it.
+
+    The usual ones grow with voxels that are too coarse for them; ``spacing`` is the image's own.
+    """
+    resampled = settings.resampling.spacing
+    step = max(2, math.ceil(max(resampled if all(resampled) else (*resampled, *spacing)) - 1e-3))
     offered = dict.fromkeys(responses(settings), settings)
     taken = {name.lower() for name in offered}
     laws = filters.Laws(kernels=("L5E5E5"[: 2 * settings.dimensions],))
-    gabor = filters.Gabor(sigma=6, wavelength=12)
-    usual = (filters.Wavelet(), filters.LoG(sigma=(2, 4, 6)), filters.Gradient(), gabor, laws, filters.Mean())
+    gabor = filters.Gabor(sigma=3 * step, wavelength=6 * step)
+    log = filters.LoG(sigma=(step, 2 * step, 3 * step))
+    usual = (filters.Wavelet(), log, filters.Gradient(), gabor, laws, filters.Mean())
     gallery = replace(settings, filters=usual)
     return offered | {name: gallery for name in responses(gallery) if name.lower() not in taken}
 
@@ -102,7 +109,7 @@ class LesionMaps:
 
     @cached_property
     def filters(self) -> dict[str, Settings]:
-        return filters_on_offer(self.settings)
+        return filters_on_offer(self.settings, self.image.spacing)
 
     def keys(self) -> list[str]:
         return ["uptake", *(GRAPH_MAPS if self.graph else ()), *self.filters]

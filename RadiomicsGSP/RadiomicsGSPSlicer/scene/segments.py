@@ -1,5 +1,6 @@
 """Segments as the library's regions."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
@@ -43,6 +44,11 @@ def lay_on(node: Node, volume: Node) -> Node:
 
 def drawn_on(node: Node) -> Node | None:
     return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+
+
+def attach(node: Node, volume: Node) -> None:
+    """Say which image a segmentation belongs to. Its voxels and grid stay as they are."""
+    node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volume.GetID())
 
 
 def ids_of(node: Node, *, visible_only: bool = False) -> list[str]:
@@ -99,6 +105,8 @@ def _rasterised(node: Node, segment_id: str, transform: vtk.vtkGeneralTransform,
 
 def _frame_notes(node: Node, volume: Node) -> tuple[str, ...]:
     source = drawn_on(node)
+    if source and volumes.of_different_patients((source, volume)):
+        return ("The segment was drawn on an image with another patient ID.",)
     if source is None or source.GetTransformNodeID() != volume.GetTransformNodeID():
         return ()
     frames = {volumes.origin_of(each).get("frame_of_reference") or "" for each in (source, volume)} - {""}
@@ -153,6 +161,11 @@ def add_region(node: Node, region: Region, volume: Node, name: str = "", **origi
     slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, node, segment_id)
     record_origin(node, segment_id, notes=notes, **origin)
     return segment_id
+
+
+def add_regions(node: Node, regions: Iterable[Region], volume: Node) -> list[str]:
+    with slicer.util.NodeModify(node):  # the views and lists are updated once
+        return [add_region(node, region, volume, region.name) for region in regions]
 
 
 def record_origin(node: Node, segment_id: str, **origin: Any) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
@@ -121,6 +122,21 @@ def modality_of(node: Node) -> str:
     item = hierarchy.GetItemByDataNode(node)
     listed = hierarchy.GetItemAttribute(item, "DICOM.Modality") if item else ""
     return listed or origin_of(node).get("provenance", {}).get("modality", "")
+
+
+def of_different_patients(nodes: Iterable[Node]) -> bool:
+    """As far as DICOM tells, whether Slicer or the library read it."""
+    return len({_patient_of(node) for node in nodes} - {None}) > 1
+
+
+def _patient_of(node: Node) -> str | None:
+    hierarchy = node.GetScene().GetSubjectHierarchyNode()
+    item = hierarchy.GetItemByDataNode(node)
+    if item and (listed := hierarchy.GetAttributeFromItemAncestor(item, "DICOM.PatientID")):
+        from RadiomicsGSPLib.io.dicom.header import pseudonym
+
+        return pseudonym(re.sub(r"^Patient-(?=\d+\.\d)", "", listed))  # with no ID, both go by the study's UID
+    return origin_of(node).get("provenance", {}).get("patient")
 
 
 def likely_role(node: Node) -> str:

@@ -28,7 +28,7 @@ class Workbench(Images):
     def use(self, **nodes: Node | None) -> None:
         """Results of an image that is no longer chosen are dropped, lest they pass for the next patient's."""
         super().use(**nodes)
-        if (measured := self.state.reference("measured.volume")) and measured not in (self.pet, self.ct):
+        if self.state.record("results") and self.state.reference("measured.volume") not in self.chosen:
             self.clear_views()
             self.state.store("results", {})
             self.state.refer("measured.volume", None)
@@ -90,7 +90,9 @@ class Workbench(Images):
         return f"{image.unit} {self._digest[1]}"
 
     def keep(self, request: Request, results: Results) -> None:
-        self.state.refer("measured.volume", self.scene.GetNodeByID(request.volume_id))
+        if (volume := self.scene.GetNodeByID(request.volume_id)) not in self.chosen:
+            raise InputError("The image was replaced or deleted while it was being measured. Compute again.")
+        self.state.refer("measured.volume", volume)
         self.state.refer("measured.segmentation", self.scene.GetNodeByID(request.segmentation_id))
         self.state.store("results", asdict(results))
 
