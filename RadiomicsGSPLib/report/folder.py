@@ -3,12 +3,14 @@
 import json
 import os
 import warnings
+from collections.abc import Iterable
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
+from ..core.text import listing
 from ..core.version import __version__
 from ..io.atomic import refuse_overwriting, replacing
 from ..io.tables import write_table
@@ -20,14 +22,29 @@ FORMAT = 1
 RECORD = "study.json"
 
 
-def earlier_files(folder: Path, command: str) -> list[Path]:
-    """What an earlier run left in the folder. One that holds another study is refused; call this before long work."""
+def earlier_files(folder: Path, command: str, names: Iterable[str] = ("report.html",)) -> list[Path]:
+    """What an earlier run left in the folder; call this before long work.
+
+    A folder is refused if it holds another study, or one of ``names`` that no study wrote.
+    """
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         cause = "it is read-only" if existing.is_dir() else "a file is in the way"
         raise InputError(f"Cannot write to {folder}: {cause}. Give another folder.")
+    earlier, files = recorded_files(folder)
+    if earlier not in (None, command):
+        raise InputError(f"{folder} holds the report of '{earlier}', which would be overwritten. Use another folder.")
+    if foreign := [name for name in names if os.path.lexists(folder / name) and folder / name not in files]:
+        raise InputError(
+            f"{folder} already has {listing(foreign)}, which no study wrote. Move such files, or use another folder."
+        )
+    return files
+
+
+def recorded_files(folder: Path) -> tuple[str | None, list[Path]]:
+    """The command of the study in a folder, if any, and its files."""
     if not (folder / RECORD).is_file():
-        return []
+        return None, []
     try:
         record = json.loads((folder / RECORD).read_bytes())
         newer, earlier, names = record["study_format"] > FORMAT, record["command"], set(record["files"])
@@ -35,9 +52,7 @@ def earlier_files(folder: Path, command: str) -> list[Path]:
         raise InputError(f"{folder / RECORD} is damaged, or is not ours. Remove it, or use another folder.") from error
     if newer:
         raise InputError(f"{folder} was written by a newer RadiomicsGSP. Update, or use another folder.")
-    if earlier != command:
-        raise InputError(f"{folder} holds the report of '{earlier}', which would be overwritten. Use another folder.")
-    return [path for path in folder.iterdir() if path.name in names and path.is_file()]
+    return earlier, [path for path in folder.iterdir() if path.name in names and path.is_file()]
 
 
 def write_folder(study: "Study", folder: Path) -> list[str]:
@@ -45,13 +60,14 @@ def write_folder(study: "Study", folder: Path) -> list[str]:
 
     from .canvas import STYLE, Gallery
 
-    earlier, gallery, source = earlier_files(folder, study.command), Gallery(), study.lesions.table.path
+    gallery, source = Gallery(), study.lesions.table.path
     with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps such letters for the browser's fonts
         page = import_module(f"{__package__}.{study.command}").page(study, gallery)
     tables = {f"{name}.csv": table for name, table in study.tables.items()}
-    names = [*tables, *gallery.files, *(["model.skops"] if study.predictor else []), "report.html"]
-    for path in (*earlier, *(folder / name for name in names)):
+    names = [*tables, *gallery.files, *(["model.json"] if study.predictor else []), "report.html"]
+    earlier = earlier_files(folder, study.command, names)
+    for path in earlier:
         refuse_overwriting(path, [source])
     for path in earlier:  # first, so that an interrupted run leaves no mixture of two studies
         path.unlink()
@@ -61,7 +77,7 @@ def write_folder(study: "Study", folder: Path) -> list[str]:
     for name, data in gallery.files.items():
         _write(folder / name, data)
     if study.predictor:
-        study.predictor.save(folder / "model.skops")
+        study.predictor.save(folder / "model.json")
     page.write(folder / "report.html")
     return list(page.findings)
 

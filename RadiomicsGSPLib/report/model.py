@@ -77,7 +77,7 @@ def _findings(study: Study, best: Key) -> Iterator[str]:
             f"It is the best of {chosen['models']:.0f} models, so that figure and its lead over others are optimistic. "
             f"Allowing for the choice, expect {with_interval(*chosen[['corrected_auc', 'low', 'high']])}.{chance}"
         )
-    yield from _baseline_findings(study, best)
+    yield from _baseline_findings(study, best, clear, 0.0 if chosen is None else chosen["optimism"])
     for by, fixed, what in (("feature_set", {"method": best.method}, "feature set"), ("method", {}, options["by"])):
         if len(leaders := _leaders(study, by, **fixed)) > 1:
             aucs = (f"{getattr(key, by)} {number(rows_of(performance, key)['auc'].item())}" for key in leaders)
@@ -91,7 +91,7 @@ def _findings(study: Study, best: Key) -> Iterator[str]:
         )
 
 
-def _baseline_findings(study: Study, best: Key) -> Iterator[str]:
+def _baseline_findings(study: Study, best: Key, beats_chance: bool, optimism: float) -> Iterator[str]:
     baselines = study.options["baselines"]
     if not baselines:
         yield "There was no volume or SUVmax baseline, so it is not known whether the model beats those."
@@ -100,11 +100,14 @@ def _baseline_findings(study: Study, best: Key) -> Iterator[str]:
     strongest = max(aucs, key=lambda name: aucs[name]["auc"])
     differences = rows_of(study["differences"], best)
     gain = differences[differences["versus_feature_set"] == strongest].iloc[0]
-    verdict = "beats" if gain["low"] > 0 else "is worse than" if gain["high"] < 0 else "does not clearly beat"
+    gain = gain[["auc_difference", "low", "high"]] - optimism
+    ahead = beats_chance and gain["low"] > 0
+    verdict = "beats" if ahead else "is worse than" if gain["high"] < 0 else "does not clearly beat"
     figures_of = (f"{' with '.join(baselines[name])} {_figure(row)}" for name, row in aucs.items())
     yield (
         f"It {verdict} the {'strongest ' * (len(aucs) > 1)}baseline: the paired difference in AUC is "
-        f"{_difference(gain)}. Baseline AUCs: {'; '.join(figures_of)}."
+        f"{_difference(gain)}{', allowing for the choice' * ('optimism' in study.tables)}. "
+        f"Baseline AUCs: {'; '.join(figures_of)}."
     )
 
 
@@ -142,7 +145,7 @@ def _comparisons(study: Study, best: Key) -> Iterator[Grid]:
         rows = [
             (_name(first), _name(second), _difference(row)) for first, second, row in pairs if best in (first, second)
         ]
-        caption = "Paired differences that involve the best model, on the same folds and resampled patients."
+        caption = "Paired differences that involve the best model, on the same patients; not corrected for its choice."
         yield Grid(caption, ("Model", "Minus", "AUC difference (95% interval)"), rows, 2, "differences.csv")
     if "tests" in study.tables and len(tests := study["tests"].query("metric == 'auc'")):
         caption = (
@@ -158,7 +161,7 @@ def _features(study: Study, best: Key, gallery: Gallery) -> Iterator[str | Pictu
         yield gallery.add("selection", figures.selection(table), "The features most often selected in each set.")
     if study.predictor:
         yield (
-            f"model.skops holds {_name(best)}, fitted again on all patients. It uses "
+            f"model.json holds {_name(best)}, fitted again on all patients. It uses "
             f"{listing(study.predictor.features, 15)}. It has not been validated on another cohort."
         )
 
@@ -174,6 +177,8 @@ def _methods(study: Study) -> Iterator[str]:
         f"(seed {options['seed']})."
     )
     combat = f"features were harmonised across {options['combat']} by parametric ComBat without covariates, "
+    if dropped := options["not_harmonised"]:
+        yield f"{counted(len(dropped), 'feature')}, constant or mostly empty at some site, took no part."
     yield (
         f"Within each training fold alone, {combat * bool(options['combat'])}empty values were replaced by the median, "
         f"constant features and those with |r| > {options['redundancy']:g} to an earlier kept one were dropped, "
@@ -189,10 +194,14 @@ def _methods(study: Study) -> Iterator[str]:
         )
     yield (
         "Metrics were computed over lesions from each repeat's out-of-fold probabilities (threshold "
-        f"{options['threshold']:g}) and averaged over repeats. Their 95% percentile intervals, and those of paired "
+        f"{options['threshold']:g}) and averaged over repeats; the AUC and ROC curve compared lesions of the same test "
+        "fold only. Their 95% percentile intervals, and those of paired "
         f"differences, came from {DRAWS:,} bootstrap samples of patients, each scored on one repeat."
     )
     if "tests" in study.tables:
         yield "Models were also ranked by Friedman's test with Dunn–Šidák comparisons."
     if "optimism" in study.tables:
-        yield "The best AUC was corrected for its choice by scoring each sample's winner on the patients left out."
+        yield (
+            "The optimism of choosing the best model was estimated by scoring each sample's winner on the patients "
+            "left out, and subtracted from its AUC, its lead over the baseline and their intervals."
+        )

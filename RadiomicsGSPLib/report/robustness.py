@@ -1,9 +1,11 @@
 """The robustness report."""
 
 from collections.abc import Iterator
+from inspect import signature
 
 import pandas as pd
 
+from ..cohort.perturbation import CONTOUR_SMOOTHNESS, perturb
 from ..core.text import listing
 from ..study.result import Study
 from . import robustness_figures as figures
@@ -143,8 +145,23 @@ def _changes(study: Study, gallery: Gallery) -> Iterator[Picture]:
         yield gallery.add("jaccard", figure, "Overlap: median, quartiles and range.")
 
 
+def _perturbation(study: Study) -> str:
+    provenance = study.lesions.table.provenance
+    batch = provenance.get("batch", {})
+    if not batch.get("perturb") or [provenance.get("settings_hash")] != study.lesions.distinct("settings_hash"):
+        return "[Describe the perturbations: no provenance file beside the table does.]"
+    shift, contour = (signature(perturb).parameters[name].default for name in ("shift", "contour"))
+    return (
+        f"In each perturbed copy ({batch['perturb']} for each lesion, seed {batch['seed']}), image and mask were "
+        f"shifted together at random by up to {shift:g} voxel along each axis, and the contour was displaced by a "
+        f"random field with an SD of {contour:g} mm, smoothed by a Gaussian of σ = {CONTOUR_SMOOTHNESS:g} mm."
+    )
+
+
 def _methods(study: Study) -> Iterator[str]:
     options = study.options
+    if (options["by"] or "").casefold() == "perturbation":
+        yield _perturbation(study)
     if "icc" in study.tables:
         yield (
             f"In {cohort_size(study)}, agreement across {options['by']} ({listing(options['levels'], 12)}) was "

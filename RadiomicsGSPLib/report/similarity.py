@@ -37,7 +37,7 @@ def _rankings(study: Study) -> list[tuple[str, pd.DataFrame]]:
 def _unrelated(target: str, ranking: pd.DataFrame) -> pd.DataFrame:
     """The ranking without the target's own family: that a mean resembles its terms is no finding."""
     own, *families = describe([target, *ranking["feature"]])["family"]
-    others = ranking[[family != own for family in families]]
+    others = ranking[[family != own or own == "other" for family in families]]
     return others if len(others) else ranking
 
 

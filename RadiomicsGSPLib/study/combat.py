@@ -17,8 +17,9 @@ class ComBat(TransformerMixin, BaseEstimator):
     """Remove each site's shift and scale from every feature, with parametric empirical Bayes estimates.
 
     ``site`` is the name or position of the column of X that holds the site; the output lacks it. The outcome is never
-    a covariate, since a new patient's is unknown. NaN stays NaN. A feature that is constant within a site, or has
-    fewer than two values there, passes through unchanged.
+    a covariate, since a new patient's is unknown. NaN stays NaN. A feature that is constant everywhere passes
+    through. One that is constant or mostly empty at some site cannot be harmonised and would betray that site: it is
+    marked in ``dropped_``, and comes out as 0 in every row.
     """
 
     def __init__(self, site: str | int = "site") -> None:
@@ -29,7 +30,8 @@ class ComBat(TransformerMixin, BaseEstimator):
         values, sites = self._split(X, reset=True)
         check_sites(sites, y, groups)
         self.sites_ = np.unique(sites).tolist()
-        self.adjusted_ = np.all([varies(values[sites == site]) for site in self.sites_], axis=0)
+        self.adjusted_ = usable(values, sites)
+        self.dropped_ = varies(values) & ~self.adjusted_
         parts = [values[sites == site][:, self.adjusted_] for site in self.sites_]
         n = np.array([np.isfinite(part).sum(axis=0) for part in parts])
         means = np.array([np.nanmean(part, axis=0) for part in parts])
@@ -43,14 +45,10 @@ class ComBat(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         values, sites = self._split(X, reset=False)
-        if unseen := sorted(set(sites) - set(self.sites_)):
-            raise InputError(
-                f"ComBat was fitted on the sites {listing(self.sites_)}, and cannot correct {listing(unseen)}. "
-                "Fit it again with patients of that site."
-            )
-        site = np.searchsorted(self.sites_, sites)
+        site = site_indices(self.sites_, sites)
         standard = (values[:, self.adjusted_] - self.mean_) / self.sd_
         values[:, self.adjusted_] = self.mean_ + self.sd_ * (standard - self.shift_[site]) / self.variance_[site] ** 0.5
+        values[:, self.dropped_] = 0
         return values
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
@@ -67,6 +65,23 @@ class ComBat(TransformerMixin, BaseEstimator):
         column = frame.columns[self.site_index_]
         sites = frame[column].astype(object).where(frame[column].notna(), "").to_numpy(dtype=str)
         return frame.drop(columns=column).to_numpy(dtype=float, copy=True), sites
+
+
+def site_indices(known: list[str], sites: np.ndarray) -> np.ndarray:
+    if unseen := sorted(set(sites) - set(known)):
+        raise InputError(
+            f"ComBat was fitted on the sites {listing(known)}, and cannot correct {listing(unseen)}. "
+            "Fit it again with patients of that site."
+        )
+    return pd.Index(known).get_indexer(sites)
+
+
+def usable(values: np.ndarray, sites: np.ndarray | None) -> np.ndarray:
+    """Whether each column varies; with ``sites``, whether it varies and is at least half filled at every one."""
+    if sites is None:
+        return varies(values)
+    parts = (values[sites == site] for site in set(sites))
+    return np.all([varies(part) & (np.isnan(part).mean(axis=0) <= 0.5) for part in parts], axis=0)
 
 
 def check_sites(sites: np.ndarray, y: Any = None, patients: Any = None) -> None:

@@ -51,7 +51,7 @@ def compare(models: dict[Key, np.ndarray], scorer: Scorer) -> tuple[Key, dict[st
         "performance": performance,
         "differences": pd.DataFrame(differences),
         "tests": pd.DataFrame(_friedman(performance), columns=["factor", "metric", *ranks.COLUMNS]),
-        "optimism": _optimism({key: (models[key], draws[key][:, 0]) for key in radiomic}, estimates[best][0], scorer),
+        "optimism": _optimism([models[key] for key in radiomic], rows[list(models).index(best)], scorer),
         "roc": stacked({key: scorer.roc(p) for key, p in models.items()}),
         "calibration": stacked({key: scorer.calibration(p) for key, p in models.items()}),
     }
@@ -84,13 +84,16 @@ def _friedman(performance: pd.DataFrame) -> Iterator[ranks.Row]:
             yield from ({"factor": factor, "metric": metric, **row} for row in ranks.compare_matched(blocks))
 
 
-def _optimism(models: dict[Key, tuple[np.ndarray, np.ndarray]], best_auc: float, scorer: Scorer) -> pd.DataFrame:
-    """Bootstrap bias correction (Tsamardinos et al. 2018): each draw's winner is scored on the patients left out."""
+def _optimism(models: list[np.ndarray], best: ranks.Row, scorer: Scorer) -> pd.DataFrame:
+    """Bootstrap bias correction (Tsamardinos et al. 2018): each draw's winner is scored on the patients left out.
+
+    The best model's interval moves down by the optimism, as its lead over any other model must.
+    """
     if len(models) < 2:
         return pd.DataFrame()
-    winners = np.nan_to_num([drawn for _, drawn in models.values()]).argmax(axis=0)
-    left_out = np.array([scorer.draws(scorer.metrics, p, left_out=True)[:, 0] for p, _ in models.values()])
-    corrected = left_out[winners, np.arange(len(winners))]
-    low, high = interval(corrected)[:, 0]
-    figures = {"best_auc": best_auc, "corrected_auc": min(np.nanmean(corrected), best_auc), "low": low, "high": high}
-    return pd.DataFrame([{"models": len(models), **figures}])
+    drawn, left_out = np.stack([scorer.aucs_in_and_out(p) for p in models], axis=1)
+    winners = np.nan_to_num(drawn).argmax(axis=0)
+    auc, low, high = np.array([best["auc"], best["auc_low"], best["auc_high"]])
+    optimism = max(auc - np.nanmean(left_out[winners, np.arange(len(winners))]), 0)
+    figures = {"corrected_auc": auc - optimism, "low": max(low - optimism, 0), "high": high - optimism}
+    return pd.DataFrame([{"models": len(models), "best_auc": auc, "optimism": optimism, **figures}])

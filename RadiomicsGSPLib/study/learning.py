@@ -17,11 +17,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from .agreement import varies
-from .combat import ComBat
+from .combat import ComBat, usable
 from .folds import Splits, inner_splits
 from .selectors import LassoSelector, PointBiserialSelector, RedundancyFilter
 
@@ -66,6 +66,11 @@ def with_sites(values: np.ndarray, sites: np.ndarray | None) -> Any:
     return values if sites is None else pd.concat([pd.DataFrame(values), pd.Series(sites)], axis=1, ignore_index=True)
 
 
+def bounded(z_scores: np.ndarray) -> np.ndarray:
+    """So that a wild value still fits the single precision of trees."""
+    return z_scores.clip(-1e6, 1e6)
+
+
 def new_classifier(name: str, inner: Splits, seed: int) -> Any:
     """The unfitted classifier, in a grid search over the ``inner`` folds if it has something to tune."""
     match name:
@@ -93,6 +98,8 @@ def _fit_classifier(name: str, X: np.ndarray, y: np.ndarray, inner: Splits, seed
         classifier = classifier.estimator.set_params(**classifier.fit(X, y).best_params_)
     if isinstance(classifier, SVC):
         classifier = CalibratedClassifierCV(classifier, cv=inner, ensemble=False)
+    if name == "lda":  # it gives no weight to a feature without spread inside the classes, though that one is perfect
+        X = X + ~(varies(X[y == 0]) | varies(X[y == 1])) * np.random.default_rng(seed).normal(0, 1e-3, X.shape)
     return classifier.fit(X, y)
 
 
@@ -102,6 +109,7 @@ def _fit_preparation(sample: Sample, recipe: Recipe) -> tuple[Pipeline, np.ndarr
         ("impute", SimpleImputer(strategy="median", keep_empty_features=True)),
         ("redundancy", RedundancyFilter(recipe.redundancy)),
         ("scale", StandardScaler()),
+        ("bound", FunctionTransformer(bounded)),
     ]
     groups = {}
     if sample.sites is not None:
@@ -133,9 +141,10 @@ def learn(sample: Sample, recipe: Recipe) -> tuple[Pipeline, list[Any]]:
 
 def run_fold(sample: Sample, train: np.ndarray, test: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     """The test rows' probabilities, indexed [classifier, row], and the features that were selected."""
-    if not varies(sample.values[train]).any():  # as when a family is empty in nearly all lesions
+    training = sample.take(train)
+    if not usable(training.values, training.sites).any():  # as when a family is empty in nearly all lesions
         return np.full((len(recipe.classifiers), len(test)), sample.y[train].mean()), np.empty(0, int)
-    preparation, classifiers = learn(sample.take(train), recipe)
+    preparation, classifiers = learn(training, recipe)
     held_out = sample.take(test)
     X = preparation.transform(with_sites(held_out.values, held_out.sites))
     return np.array([one.predict_proba(X)[:, 1] for one in classifiers]), selected_columns(preparation)

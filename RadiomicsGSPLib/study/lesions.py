@@ -1,5 +1,6 @@
 """The rows and feature columns of a table that a study may use."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -13,11 +14,14 @@ import pandas as pd
 from ..core.errors import InputError, suggest
 from ..core.text import listing
 from ..io.tables import Table, read_table
-from .naming import feature_columns
+from .naming import feature_columns, skipped_columns
+from .origin import is_ours, recorded_settings, recorded_units
 
 Source: TypeAlias = str | Path | pd.DataFrame
 VARIANTS = ("perturbation", "method", "reader")
 """Columns under which one lesion is measured more than once."""
+_LARGEST = 1e60
+"""Beyond this, products of sums of squares could overflow."""
 _BOOKKEEPING = {
     *(*VARIANTS, "patient", "image", "mask", "segment", "status", "notes"),
     *("settings_hash", "jaccard", "site", "scanner", "unit"),
@@ -59,11 +63,22 @@ class Lesions:
         return np.array(self.table.texts(column), dtype=object)[self.rows]
 
     def numbers(self, column: str) -> np.ndarray:
-        return self.table.numbers(column)[self.rows]
+        values = self.table.numbers(column)[self.rows]
+        if (huge := np.abs(values) > _LARGEST).any():
+            raise self.refusal(f"'{column}' is beyond ±{_LARGEST:g} on {self.lines(huge)}. Correct or empty it.")
+        return values
+
+    def with_features(self, names: list[str]) -> Self:
+        return replace(self, names=names, values=np.column_stack([self.numbers(name) for name in names]))
 
     def distinct(self, column: str) -> list[str]:
         """The values of a column that the table may lack."""
         return list(dict.fromkeys(self.texts(column))) if self.table.find(column) else []
+
+    @property
+    def units(self) -> list[str]:
+        """The intensity units that are known."""
+        return sorted(set(np.array(recorded_units(self.table), dtype=object)[self.rows]) - {""})
 
     @property
     def site_column(self) -> str | None:
@@ -115,19 +130,23 @@ def read_lesions(table: Table, roles: Iterable[str | None] = (), **selection: Un
         raise InputError(f"{table.path} has column names but no rows.")
     roles = [table.require(name) for name in (*roles, selection.get("patient"), selection.get("lesion")) if name]
     names = _feature_names(table, selection.get("features", ()), roles)
-    values = np.column_stack([table.numbers(name) for name in names])
     patients = _patients(table, selection.get("patient"), selection.get("independent", False))
-    lesions = Lesions(table, np.arange(len(values)), names, values, patients, selection.get("lesion"))
+    rows = np.arange(len(patients))
+    lesions = Lesions(table, rows, [], np.empty((len(rows), 0)), patients, selection.get("lesion")).with_features(names)
+    if not selection.get("features") and (skipped := skipped_columns(table, {*names, *roles})):
+        lesions = lesions.noting(f"Not taken as features: {listing(skipped)}. If they are, name all with --features.")
     for column, wanted in selection.get("where", {}).items():
         texts = lesions.texts(column)
         if str(wanted) not in texts:
             known = lesions.distinct(column)[:20]
             raise lesions.refusal(f"no row has {column} '{wanted}'. {suggest(str(wanted), known)}")
         lesions = lesions.without(texts != str(wanted), f"{column} is not '{wanted}'")
-    if table.find("status") not in (None, *roles):
+    if is_ours(table) and table.find("status") not in (None, *roles):
         lesions = lesions.without(lesions.texts("status") == "failed", "extraction failed")
     lesions = lesions.without(np.isnan(lesions.values).all(axis=1), "every feature is empty")
     _refuse_doubtful_patients(lesions)
+    if not (selection.get("patient") or table.find("patient")):
+        _refuse_dependent_rows(lesions)
     if table.find("settings_hash") not in roles:
         _refuse_mixed_settings(lesions)
     return lesions
@@ -174,22 +193,38 @@ def _refuse_doubtful_patients(lesions: Lesions) -> None:
         raise lesions.refusal(f"the patient is empty on {lesions.lines(nameless)}. Fill it in.")
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(lesions.patients):
-        if (first := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+        plain = re.sub(r"(?<![\d.])0+(?=\d)|(?<=\d)\.0$", "", normalize("NFKC", name).casefold())  # 007, 7.0 and 7
+        if (first := spellings.setdefault(plain, name)) != name:
             raise lesions.refusal(
                 f"is patient '{name}' on {lesions.lines(lesions.patients == name)} the same as '{first}'? "
                 "Spell them alike, or give them clearly different names."
             )
 
 
+def _refuse_dependent_rows(lesions: Lesions) -> None:
+    """Rows that are said to be independent, in a table that shows otherwise."""
+    refusal = "--independent does not hold: {}. Name the column of patients with --patient{}."
+    for column in VARIANTS:
+        if len(levels := lesions.distinct(column)) > 1:
+            way_out = f", or keep one with --where {column}={levels[0]}"
+            raise lesions.refusal(refusal.format(f"'{column}' varies, so a lesion may have several rows", way_out))
+    if lesions.table.find("image"):
+        images = lesions.texts("image")
+        if (again := pd.Series(images).duplicated().to_numpy() & (images != "")).any():
+            raise lesions.refusal(refusal.format(f"{lesions.lines(images == images[again][0])} share an image", ""))
+
+
 def _refuse_mixed_settings(lesions: Lesions) -> None:
-    if lesions.table.find("settings_hash") and len(units := set(lesions.distinct("unit")) - {""}) > 1:
+    if len(units := lesions.units) > 1:
         raise lesions.refusal(
-            f"its images are in different units: {listing(sorted(units))}. Keep one with --where unit={min(units)}."
+            f"its images are in different units: {listing(units)}. Keep one with --where unit={units[0]}."
         )
-    if len(hashes := lesions.distinct("settings_hash")) > 1:
-        texts = lesions.texts("settings_hash")
-        groups = "; ".join(f"'{one}' on {lesions.lines(texts == one)}" for one in hashes[:4])
-        raise lesions.refusal(
-            f"its rows were made with different settings: settings_hash is {groups}. "
-            "Extract all with the same settings, or keep one with --where settings_hash=HASH."
-        )
+    for name, texts in recorded_settings(lesions.table).iloc[lesions.rows].items():
+        if texts.nunique() > 1:
+            groups = "; ".join(f"'{one}' on {lesions.lines(texts.to_numpy() == one)}" for one in texts.unique()[:4])
+            way_out = "keep one with --where settings_hash=HASH"
+            way_out = way_out if name == "settings_hash" else "remove that column if you mean to compare settings"
+            raise lesions.refusal(
+                f"its rows were made with different settings: {name} is {groups}. "
+                f"Extract all with the same settings, or {way_out}."
+            )

@@ -11,7 +11,7 @@ from scipy.stats import chi2_contingency
 from ..core.errors import InputError, SettingsError, suggest
 from ..core.text import listing
 from .agreement import varies
-from .combat import check_sites
+from .combat import check_sites, usable
 from .comparison import BASELINE, Key, compare, stacked
 from .folds import Splits, patient_splits, rarer_class_patients
 from .learning import CLASSIFIERS, SELECTORS, Recipe, Sample, run_fold
@@ -22,7 +22,7 @@ from .parallel import Progress, run_all
 from .performance import Scorer
 from .predictor import Predictor
 from .predictor import predict as predict
-from .repeats import is_repeated_by, side_by_side, single_version
+from .repeats import is_crossed_by, side_by_side, single_version
 from .result import Study
 
 DEFAULT_CLASSIFIERS = tuple(name for name in CLASSIFIERS if name != "logistic")
@@ -59,7 +59,7 @@ def model(
     recipe = Recipe(_chosen(classifiers, CLASSIFIERS, "classifier") or DEFAULT_CLASSIFIERS, selector, redundancy, seed)
     _check_options(recipe, folds, repeats, threshold)
     lesions = read_lesions(open_table(table), (outcome, by, combat), **selection)
-    by = by or next((name for name in ("method", "reader") if is_repeated_by(lesions, name)), None)
+    by = by or next((name for name in ("method", "reader") if is_crossed_by(lesions, name)), None)
     lesions, levels = _labelled_lesions(lesions, outcome, by)
     classes = name_classes(lesions, outcome, positive)
     whole = Sample(
@@ -70,10 +70,11 @@ def model(
     )
     reference = next(iter(levels.values()))
     first = whole.take(reference)
-    lesions = lesions if combat else _note_confounding(lesions, outcome, first, reference)
     splits = _splits(lesions, first, folds, repeats, seed)
+    lesions = _note_confounding(lesions, outcome, combat, first, reference)
+    lesions, dropped = _harmonisable(lesions, combat, levels)
     lesions, sets = _feature_sets(lesions, feature_sets)
-    lesions, baselines = _baselines(lesions, baseline, outcome)
+    lesions, baselines = _baselines(lesions, baseline, outcome, whole.sites)
     candidates: Candidates = {}
     for method, rows in levels.items():
         for name, columns in baselines.items():
@@ -83,8 +84,9 @@ def model(
             sample = replace(whole, values=lesions.values[:, indices])
             candidates[method, name] = ([lesions.names[index] for index in indices], sample.take(rows), recipe)
     models, selected = _cross_validate(candidates, splits, jobs, progress)
-    best, tables = compare(models, Scorer(first.y, first.patients, threshold, seed))
-    tables |= {"selection": selected, "predictions": _predictions(models, lesions, levels, first, splits)}
+    scorer = Scorer(first.y, first.patients, _fold_numbers(splits, len(first.y)), threshold, seed)
+    best, tables = compare(models, scorer)
+    tables |= {"selection": selected, "predictions": _predictions(models, lesions, levels, scorer)}
     options = {
         "outcome": outcome,
         "classes": classes,
@@ -94,6 +96,9 @@ def model(
         "baselines": baselines,
         **vars(recipe),
         "combat": combat,
+        "not_harmonised": dropped,
+        "patient": selection.get("patient"),
+        "lesion": selection.get("lesion"),
         "folds": folds,
         "repeats": repeats,
         "threshold": threshold,
@@ -134,21 +139,38 @@ def _labelled_lesions(lesions: Lesions, outcome: str, by: str | None) -> tuple[L
     lesions = lesions.without(outcome_classes(lesions, outcome) == "", f"'{outcome}' is missing")
     if not by:
         return lesions, {"": np.argsort(lesions.patients, kind="stable")}
-    lesions, levels = side_by_side(lesions, by)
+    before, (lesions, levels) = len(lesions), side_by_side(lesions, by)
     rows = np.column_stack(list(levels.values()))
     classes = outcome_classes(lesions, outcome)[rows]
     if (clash := (classes != classes[:, :1]).any(axis=1)).any():
         raise lesions.refusal(f"{lesions.lines(rows[clash][0])} are one lesion, but differ in '{outcome}'. Correct it.")
+    if len(lesions) < before and (len(rows) < 8 or len(set(classes[:, 0])) < 2):
+        raise lesions.refusal(f"too few lesions have every {by} to compare them: {len(rows)}. Leave out --by.")
     return lesions, levels
 
 
-def _note_confounding(lesions: Lesions, outcome: str, sample: Sample, rows: np.ndarray) -> Lesions:
-    if (site := lesions.site_column) in (None, lesions.table.find(outcome)):
+def _note_confounding(lesions: Lesions, outcome: str, combat: str | None, sample: Sample, rows: np.ndarray) -> Lesions:
+    if (site := combat or lesions.site_column) in (None, lesions.table.find(outcome)):
         return lesions
     patients = pd.DataFrame({"site": lesions.texts(str(site))[rows], "y": sample.y}).groupby(sample.patients).max()
     if chi2_contingency(pd.crosstab(patients["site"], patients["y"])).pvalue >= 0.05:
         return lesions
-    return lesions.noting(f"'{outcome}' differs between sites, so a model may have learnt the scanner. See --combat.")
+    advice = "ComBat removes only a site's shift and scale." if combat else "See --combat."
+    return lesions.noting(f"'{outcome}' differs between sites, so a model may have learnt the scanner. {advice}")
+
+
+def _harmonisable(lesions: Lesions, combat: str | None, levels: dict[str, np.ndarray]) -> tuple[Lesions, list[str]]:
+    """Without the features that ComBat would drop, and their names."""
+    if not combat:
+        return lesions, []
+    parts = map(lesions.take, levels.values())
+    lost = np.any([varies(part.values) & ~usable(part.values, part.texts(combat)) for part in parts], axis=0)
+    names = np.array(lesions.names, dtype=object)
+    reason = f"constant or mostly empty at some {combat}, so ComBat cannot harmonise them: {listing(names[lost])}."
+    if lost.all():
+        raise lesions.refusal(f"all features are {reason} Leave out that site, or --combat.")
+    lesions = replace(lesions, names=list(names[~lost]), values=lesions.values[:, ~lost])
+    return lesions.noting(f"Features were left out as {reason}") if lost.any() else lesions, list(names[lost])
 
 
 def _splits(lesions: Lesions, sample: Sample, folds: int, repeats: int, seed: int) -> list[Splits]:
@@ -185,7 +207,9 @@ def _feature_sets(lesions: Lesions, wanted: Sequence[str]) -> tuple[Lesions, dic
     return lesions, {name: sets[name] for name in _chosen(wanted, sets, "feature set") or sets}
 
 
-def _baselines(lesions: Lesions, named: Sequence[str], outcome: str) -> tuple[Lesions, dict[str, list[str]]]:
+def _baselines(
+    lesions: Lesions, named: Sequence[str], outcome: str, sites: np.ndarray | None
+) -> tuple[Lesions, dict[str, list[str]]]:
     """Volume and SUVmax, or the named columns: together and each alone."""
     table = lesions.table
     columns: dict[str, str | None] = {
@@ -197,12 +221,12 @@ def _baselines(lesions: Lesions, named: Sequence[str], outcome: str) -> tuple[Le
     found = {
         name: column
         for name, column in columns.items()
-        if column and column != table.find(outcome) and varies(lesions.numbers(column))
+        if column and column != table.find(outcome) and usable(lesions.numbers(column), sites)
     }
     if absent := [name for name in columns if name not in found]:
         lesions = lesions.noting(
-            f"The baseline of {listing(absent)} was skipped: the table has no such column, or it is constant. "
-            "Name one with --baseline."
+            f"The baseline of {listing(absent)} was skipped: the table has no such column, or it is constant"
+            f"{' or mostly empty at a site' * (sites is not None)}. Name one with --baseline."
         )
     alone = {f"{BASELINE}-{name}": [column] for name, column in found.items() if len(found) > 1}
     return lesions, {BASELINE: list(found.values()), **alone} if found else {}
@@ -235,21 +259,28 @@ def _cross_validate(
     return models, pd.concat(selections, ignore_index=True)
 
 
-def _predictions(
-    models: dict[Key, np.ndarray], lesions: Lesions, levels: dict[str, np.ndarray], first: Sample, splits: list[Splits]
-) -> pd.DataFrame:
-    """One row for each model and lesion, with a probability and a fold for each repeat."""
-    folds = np.zeros((len(splits), len(first.y)), int)
+def _fold_numbers(splits: list[Splits], rows: int) -> np.ndarray:
+    folds = np.zeros((len(splits), rows), int)
     for repeat, one in enumerate(splits):
         for fold, (_, test) in enumerate(one, 1):
             folds[repeat, test] = fold
+    return folds
+
+
+def _predictions(
+    models: dict[Key, np.ndarray], lesions: Lesions, levels: dict[str, np.ndarray], scorer: Scorer
+) -> pd.DataFrame:
+    """One row for each model and lesion, with a probability and a fold for each repeat."""
+    segment = lesions.lesion_column or lesions.table.find("segment")
+    segments = lesions.texts(segment) if segment else np.full(len(lesions), "")
     lines = np.array(lesions.table.lines)[lesions.rows]
     return stacked(
         {
             key: pd.DataFrame(
-                {"patient": first.patients, "line": lines[levels[key.method]], "outcome": first.y}
+                {"patient": scorer.patients, "segment": segments[levels[key.method]]}
+                | {"line": lines[levels[key.method]], "outcome": scorer.y}
                 | {f"probability_{repeat}": values for repeat, values in enumerate(probabilities, 1)}
-                | {f"fold_{repeat}": values for repeat, values in enumerate(folds, 1)}
+                | {f"fold_{repeat}": values for repeat, values in enumerate(scorer.folds, 1)}
             )
             for key, probabilities in models.items()
         }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 import pandas as pd
@@ -11,9 +11,10 @@ from ..core.settings.filters import AnyFilter
 from ..features.catalogue import parse_column
 from ..io.tables import Table
 
-BAND = re.compile(r"(?<=[-_])[lh]{2,3}(?![a-z])", re.IGNORECASE)
+BAND = re.compile(r"(?<=[-_.])[lh]{2,3}(?![a-z])", re.IGNORECASE)
 _FILTERS = "|".join(kind.__struct_config__.tag for kind in get_args(AnyFilter))
-_IMAGE = re.compile(rf"(^|_)(original|lbp|{_FILTERS})(-[^_]*)?$")
+_DETAIL = r"[-.][^_]*|_(?:[lh]{2,3}|sigma|mm|k|[a-z]*\d[a-z\d]*)"  # R and databases turn hyphens into . or _
+_IMAGE = re.compile(rf"(^|[_.])(original|lbp|{_FILTERS})\d*(?>{_DETAIL})*$", re.IGNORECASE)
 _SETS = {"graph": "graph", "pointcloud": "graph", "fractal": "fractal", "other": "other"}
 _VOLUMES = (
     "original_pet_mtv",
@@ -29,7 +30,7 @@ def describe(names: Sequence[str]) -> pd.DataFrame:
     for name in names:
         image, family, _ = parse_column(name) or ("other", "other", name)
         band = BAND.search(image)
-        kind = re.split(r"[-_]", image.lower())[0]
+        kind = re.split(r"[-_.]", image.lower())[0]
         rows.append((name, _SETS.get(family, "classical"), family, kind, band[0].upper() if band else ""))
     return pd.DataFrame(rows, columns=["feature", "feature_set", "family", "filter", "band"])
 
@@ -39,6 +40,11 @@ def feature_columns(table: Table) -> list[str]:
     images = {name: parsed[0] for name in table.columns if (parsed := parse_column(name))}
     sizes = Counter(images.values())
     return [name for name, image in images.items() if sizes[image] >= 10 or _IMAGE.search(image)]
+
+
+def skipped_columns(table: Table, used: Collection[str]) -> list[str]:
+    """The other columns that mention a family as a feature's name would, with any separator."""
+    return [name for name in table.columns if name not in used and parse_column(re.sub(r"\W", "_", name))]
 
 
 def volume_column(table: Table) -> str | None:

@@ -3,22 +3,29 @@
 import numpy as np
 import pandas as pd
 
+from ..cohort.manifest import MANUAL
 from ..core.text import listing
 from .lesions import VARIANTS, Lesions
 from .naming import feature_columns
+from .origin import is_ours
 
+NEARLY_ALL = 0.9
 _UNMISTAKABLE = 40
 """Rows that share so many characters of feature values are not alike by chance."""
 
 
 def levels_of(lesions: Lesions, column: str) -> np.ndarray:
+    """Each row's value. In our tables, as in a manifest, a method has any case, and is manual unless one is named."""
+    if column.casefold() == "method" and is_ours(lesions.table):
+        texts = lesions.texts(column) if lesions.table.find(column) else [""] * len(lesions)
+        return np.array([text.lower() or MANUAL for text in texts], dtype=object)
     texts = lesions.texts(column)
     return np.where(texts == "", "(empty)", texts)
 
 
 def _ordered(levels: np.ndarray) -> list[str]:
     """The reference comes first: the unperturbed copy or the drawn mask, or else the level met first."""
-    return sorted(dict.fromkeys(levels), key=lambda level: level not in ("0", "0.0", "manual"))
+    return sorted(dict.fromkeys(levels), key=lambda level: level not in ("0", "0.0", MANUAL))
 
 
 def _identities(lesions: Lesions, by: str) -> np.ndarray:
@@ -35,20 +42,37 @@ def _identities(lesions: Lesions, by: str) -> np.ndarray:
     return keys.groupby(list(keys.columns[1:])).ngroup().to_numpy()
 
 
+def _presence(lesions: Lesions, column: str) -> pd.DataFrame:
+    """Whether each lesion has a row under each level, reference first."""
+    levels = levels_of(lesions, column)
+    return pd.get_dummies(levels).groupby(_identities(lesions, column)).any()[_ordered(levels)]
+
+
 def is_repeated_by(lesions: Lesions, column: str) -> bool:
     """Whether some lesion has rows under two values of the column."""
-    if not lesions.table.find(column):
-        return False
-    return pd.Series(levels_of(lesions, column)).groupby(_identities(lesions, column)).nunique().max() > 1
+    return bool(lesions.table.find(column)) and _presence(lesions, column).sum(axis=1).max() > 1
+
+
+def is_crossed_by(lesions: Lesions, column: str) -> bool:
+    """Whether nearly all lesions have a row under every value of the column, of which there are several."""
+    return is_repeated_by(lesions, column) and _presence(lesions, column).all(axis=1).mean() >= NEARLY_ALL
 
 
 def single_version(lesions: Lesions, but: str | None = None) -> Lesions:
-    """Each lesion once (for each level of ``but``): unperturbed, by the first method and the first reader."""
+    """Each lesion once (for each level of ``but``): under the first level that nearly all have, else the commonest.
+
+    A lesion that lacks this level keeps another, unless that would make it a rare exception in method or perturbation.
+    """
     for name in VARIANTS:
         if name != (but or "").casefold() and is_repeated_by(lesions, name):
-            levels = levels_of(lesions, name)
-            first = _ordered(levels)[0]
-            lesions = lesions.without(levels != first, f"only {name} '{first}' is used, so that no lesion counts twice")
+            presence = _presence(lesions, name)
+            shares = presence.mean().clip(upper=NEARLY_ALL).sort_values(ascending=False, kind="stable")
+            chosen = presence[shares.index].idxmax(axis=1).to_numpy()[_identities(lesions, name)]
+            if name != "reader" and shares.iloc[0] == NEARLY_ALL:
+                chosen[:] = shares.index[0]
+            used = ", or else ".join(f"'{level}'" for level in shares.index if level in chosen)
+            reason = f"only {name} {used} is used, so that no lesion counts twice"
+            lesions = lesions.without(levels_of(lesions, name) != chosen, reason)
     _refuse_copies(lesions, but)
     return lesions
 

@@ -11,6 +11,7 @@ from scipy.stats import wilcoxon
 
 from ..core.errors import SettingsError
 from ..core.text import listing
+from ..features.catalogue import parse_column
 from .agreement import varies
 from .association import FEWEST_ROWS, correlation_p, correlations, distance_correlation, q_values
 from .lesions import Lesions, Selection, Source, matching_columns, open_table, read_lesions
@@ -49,8 +50,10 @@ def similarity(
     if umap and not find_spec("umap"):
         raise SettingsError("UMAP needs the umap-learn package. Run 'pip install umap-learn', or leave out --umap.")
     lesions = single_version(read_lesions(open_table(table), **selection))
+    features = set(lesions.names)
     lesions, values, chosen = _patient_values(lesions, [targets] if isinstance(targets, str) else targets)
-    tables = _added_information(values)
+    clinical = [name for name in chosen if name not in features and not parse_column(name)]
+    tables = _added_information(values.drop(columns=clinical))
     if chosen:
         ranking = _ranking(values, chosen, jobs, progress)
         near = ranking.loc[ranking["rank"] <= top, "feature"]

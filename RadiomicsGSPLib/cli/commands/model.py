@@ -11,7 +11,11 @@ from ..study import JOBS, SEED, progress_bar, run_study, study_options
 @click.argument("table", type=PATH)
 @click.option("--outcome", required=True, metavar="COLUMN", help="Column of two classes; empty where unknown.")
 @click.option("--positive", metavar="VALUE", help="The positive class, unless it is 1, yes, true, high or positive.")
-@click.option("--by", metavar="COLUMN", help="Column of segmentations to compare. By default method or reader.")
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    help="Column of segmentations to compare. By default method or reader, if 90% of lesions have all.",
+)
 @click.option(
     "--feature-set",
     "feature_sets",

@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 from support.study import NAMES, SIGNAL, cohort, repeated, run
 
-from RadiomicsGSPLib import Settings
+from RadiomicsGSPLib import Settings, robustness
 from RadiomicsGSPLib.io.tables import read_table, write_table
+from RadiomicsGSPLib.report.robustness import _methods
 from RadiomicsGSPLib.report.words import extraction, extraction_from_provenance
 
 HOSTILE = '=SUM(A1)<script>alert("$\\x$")</script>'
@@ -119,7 +120,7 @@ def test_predict_prints_or_writes_and_reports_failed_rows(folder, tmp_path):
     table = read_table(folder / "t.csv")
     rows = [row | dict.fromkeys([*NAMES, HOSTILE], "") if row["patient"] == "000" else row for row in table.rows]
     write_table(tmp_path / "new.csv", table.columns, rows)
-    assert run("predict", folder / "model/model.skops", tmp_path / "new.csv", "-o", tmp_path / "p.xlsx").exit_code == 1
+    assert run("predict", folder / "model/model.json", tmp_path / "new.csv", "-o", tmp_path / "p.xlsx").exit_code == 1
     assert read_table(tmp_path / "p.xlsx").texts("status")[:2] == ["failed", "ok"]
 
 
@@ -132,9 +133,26 @@ def test_mistakes_end_in_a_message(folder):
         (["similarity", table, "--where", "site", "-o", folder / "x"], "COLUMN=VALUE"),
         (["predict", table, table], "not a usable model"),
         (["predict", folder / "model", table, "-o", table], "would be overwritten"),
+        (["predict", folder / "model", table, "-o", folder / "model/predictions.csv"], "belongs to the study"),
     ):
         result = run(*arguments)
         assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize("name", ["report.html", "volume.csv"])
+def test_a_user_s_own_file_is_never_replaced(folder, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    result = run("robustness", folder / "t.csv", "--where", "method=max40", "-o", tmp_path)
+    assert result.exit_code == 2 and name in result.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_methods_describe_the_perturbations_of_the_provenance(tmp_path):
+    table = repeated(cohort(), "perturbation", [0, 1])
+    provenance = {"settings_hash": "s1", "batch": {"perturb": 1, "seed": 7}}
+    write_table(tmp_path / "t.csv", list(table), table.to_dict("records"), provenance)
+    assert re.search(r"seed 7.*0\.5 voxel.*SD of 2\.5 mm", next(_methods(robustness(tmp_path / "t.csv"))))
+    assert next(_methods(robustness(table))).startswith("[Describe the perturbations")
 
 
 def test_a_second_run_removes_its_own_stale_files_only(folder, tmp_path):

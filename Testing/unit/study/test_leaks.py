@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from support.study import QUICK, noise
+from support.study import QUICK, cohort, noise
 
 from RadiomicsGSPLib import model
+from RadiomicsGSPLib.report.model import _findings, _methods
+from RadiomicsGSPLib.study.comparison import Key
 from RadiomicsGSPLib.study.learning import CLASSIFIERS, Recipe, Sample, run_fold
 
 
@@ -29,6 +31,36 @@ def test_combat_does_not_leak():
         table["site"] = table["patient"] // 20
         table.iloc[:, 2:-1] += table[["site"]].to_numpy()
     assert np.mean(aucs(tables, combat="site")) == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize("at_one_site", [0, np.nan])
+def test_combat_leaves_no_site_marker(at_one_site):
+    table = noise(120, 10, 0).assign(site=lambda table: table["y"] ^ (table["patient"] < 12))
+    table["f9"] = (table["f9"] + 5).where(table["site"] == 0, at_one_site)
+    study = model(table, "y", features="f*", combat="site", **QUICK)
+    assert study["performance"]["auc"].item() < 0.65
+    assert "learnt the scanner" in study.notes[0] and "cannot harmonise them: f9" in study.notes[1]
+    assert "1 feature, constant or mostly empty at some site, took no part." in _methods(study)
+
+
+def test_noise_neither_falls_below_chance_nor_beats_the_baseline():
+    baselines, wins = [], 0
+    for seed in range(30):
+        table = noise(40, 7, seed).assign(y=[1] * 8 + [0] * 32).rename(columns={"f0": "volume"})
+        options = QUICK | {"classifiers": ["lda", "logistic"], "selector": "none", "repeats": 2}
+        study = model(table, "y", features="f*", baseline="volume", **options)
+        baselines.append(study["performance"]["auc"][0])
+        wins += "It beats" in " ".join(_findings(study, Key(**study.options["best"])))
+    assert np.mean(baselines) == pytest.approx(0.5, abs=0.06) and wins <= 2
+
+
+@pytest.mark.parametrize(
+    ("optimism", "low", "verdict"), [(0, 0.6, "It beats"), (0.6, 0.6, "not clearly beat"), (0, 0.4, "not clearly beat")]
+)
+def test_to_beat_the_baseline_a_model_must_clear_chance_and_its_optimism(optimism, low, verdict):
+    study = model(cohort(effect=4), "y", **QUICK)
+    study["optimism"][["optimism", "low"]] = [[optimism, low]]
+    assert verdict in " ".join(_findings(study, Key(**study.options["best"])))
 
 
 def test_a_planted_signal_is_found_among_the_noise():

@@ -1,19 +1,25 @@
-import zipfile
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from sklearn import metrics
 from support.study import NAMES, QUICK, SIGNAL, cohort, repeated
 
-from RadiomicsGSPLib import InputError, SettingsError, model, predict
+from RadiomicsGSPLib import InputError, SettingsError, model, predict, similarity
+from RadiomicsGSPLib.io.tables import write_table
 from RadiomicsGSPLib.study import parallel
-from RadiomicsGSPLib.study.learning import CLASSIFIERS
+from RadiomicsGSPLib.study.learning import CLASSIFIERS, Recipe, Sample, run_fold
 from RadiomicsGSPLib.study.performance import Scorer
 from RadiomicsGSPLib.study.predictor import Predictor
 
 ONE_SET = QUICK | {"feature_sets": ["classical"], "selector": "point-biserial"}
+
+
+def auc_within_folds(y, p, folds):
+    parts = [(y[folds == fold], p[folds == fold]) for fold in set(folds) if len(set(y[folds == fold])) == 2]
+    return np.average([metrics.roc_auc_score(*part) for part in parts], weights=[sum(y) * sum(1 - y) for y, _ in parts])
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +52,10 @@ def test_metrics_can_be_recomputed_from_the_predictions(study):
         study["predictions"].groupby(["method", "feature_set", "classifier"]).get_group(("manual", "classical", "lda"))
     )
     y, found = rows["outcome"], []
-    for p in (rows["probability_1"], rows["probability_2"]):
+    for p, folds in ((rows[f"probability_{repeat}"], rows[f"fold_{repeat}"]) for repeat in (1, 2)):
         calls = [metrics.accuracy_score, metrics.recall_score, lambda y, c: metrics.recall_score(y, c, pos_label=0)]
         calls += [metrics.precision_score, metrics.f1_score]
-        found.append([metrics.roc_auc_score(y, p), *(f(y, p >= 0.5) for f in calls), metrics.brier_score_loss(y, p)])
+        found.append([auc_within_folds(y, p, folds), *(f(y, p >= 0.5) for f in calls), metrics.brier_score_loss(y, p)])
     row = study["performance"].query("method == 'manual' and feature_set == 'classical'").iloc[0]
     names = ["auc", "accuracy", "sensitivity", "specificity", "precision", "f_score", "brier"]
     assert list(row[names]) == pytest.approx(np.mean(found, axis=0))
@@ -64,10 +70,15 @@ def test_the_paired_difference_from_a_useless_baseline_is_clear(study):
 def test_a_draw_scores_the_resampled_patients_with_ties():
     rng = np.random.default_rng(0)
     y, patients, p = np.arange(60) % 2, np.arange(60) // 3, rng.random(60).round(1)
-    scorer = Scorer(y, patients, 0.5, 0)
+    scorer = Scorer(y, patients, patients[None] % 3, 0.5, 0)
     rows = np.arange(60).repeat(scorer.weights[0].astype(int))
     assert len(rows) == 60 and np.ptp(scorer.weights.reshape(-1, 3), axis=1).max() == 0
-    assert scorer.draws(scorer.metrics, p[None])[0, 0] == pytest.approx(metrics.roc_auc_score(y[rows], p[rows]))
+    assert scorer.draws(scorer.metrics, p[None])[0, 0] == pytest.approx(
+        auc_within_folds(y[rows], p[rows], patients[rows] % 3)
+    )
+    curve = scorer.roc(p[None])
+    area = np.trapezoid(curve["sensitivity"], curve["false_positive_rate"])
+    assert area == pytest.approx(auc_within_folds(y, p, patients % 3), abs=0.01)
 
 
 def test_the_best_of_useless_models_is_corrected_downwards():
@@ -152,11 +163,22 @@ def test_a_saved_model_predicts_new_patients_as_before(classifier, tmp_path):
     train, new = (cohort(30, seed).assign(site=["A", "A", "B"] * 10) for seed in (0, 1))
     options = ONE_SET | {"classifiers": [classifier], "folds": 2, "combat": "site"}
     fitted = model(train.drop(columns=NAMES[:2]), "y", **options).predictor
-    fitted.save(tmp_path / "model.skops")
+    fitted.save(tmp_path / "model.json")
     result = predict(tmp_path, new[["patient", "segment", "settings_hash", "site", *fitted.features]])
     pd.testing.assert_frame_equal(result, predict(fitted, new))
     assert metrics.roc_auc_score(new["y"], result["probability"]) > 0.75
-    assert all(name.endswith((".npy", ".json")) for name in zipfile.ZipFile(tmp_path / "model.skops").namelist())
+    both = pd.concat([train, new])
+    sample = Sample(both[NAMES[2:-2]].to_numpy(), both["y"].to_numpy(), np.arange(60), both["site"].to_numpy())
+    (expected,), _ = run_fold(sample, np.arange(30), np.arange(30, 60), Recipe((classifier,), "point-biserial", 0.9, 0))
+    assert list(result["probability"]) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_models_saved_under_scikit_learn_1_6_predict_the_same(classifier):
+    """The files hold format 1, which every release must read: never write them again."""
+    folder = Path(__file__).parent / "models"
+    found = predict(folder / f"{classifier}.json", folder / "table.csv")["probability"]
+    assert list(found) == pytest.approx(list(pd.read_csv(folder / "table.csv")[classifier]), abs=1e-9)
 
 
 def test_predict_keeps_failed_rows_and_marks_gaps(predictor):
@@ -172,6 +194,73 @@ def test_predict_takes_only_the_method_it_was_trained_on(study):
     assert set(predict(study.predictor, repeated(cohort(), "method", ["manual", "max40"]))["method"]) == {"max40"}
     with pytest.raises(InputError, match="takes the method 'max40' only"):
         predict(study.predictor, cohort().assign(method="manual"))
+
+
+def test_our_table_without_a_method_is_manual(study, predictor):
+    with pytest.raises(InputError, match="takes the method 'max40' only"):
+        predict(study.predictor, cohort())
+    assert list(predict(predictor, cohort(4).assign(method=["", "Manual", "max40", "manual"]))["line"]) == [2, 3, 5]
+
+
+def test_predict_takes_only_the_winning_level_of_any_column():
+    table = repeated(cohort(), "contour", ["good", "bad"], noise=9)
+    fitted = model(table, "y", by="contour", **ONE_SET).predictor
+    assert set(predict(fitted, table)["contour"]) == {"good"}
+    with pytest.raises(InputError, match="no 'contour' column"):
+        predict(fitted, cohort())
+
+
+def test_predict_refuses_another_unit(tmp_path):
+    fitted, table = model(cohort().assign(unit="SUV"), "y", **ONE_SET).predictor, cohort(2)
+    assert len(predict(fitted, table.assign(unit=["SUV", ""]))) == 2
+    write_table(tmp_path / "extract.csv", list(table), table.to_dict("records"), {"image": {"unit": "HU"}})
+    for other in (table.assign(unit=["SUV", "HU"]), tmp_path / "extract.csv"):
+        with pytest.raises(InputError, match="in SUV, and these are in HU"):
+            predict(fitted, other)
+
+
+def test_predict_compares_pyradiomics_settings():
+    def made(settings):
+        return cohort().drop(columns="settings_hash").assign(diagnostics_Configuration_Settings=settings)
+
+    fitted = model(made([f"{{'binWidth': 25, 'label': {label}}}" for label in range(40)]), "y", **ONE_SET).predictor
+    assert len(predict(fitted, made("{'label': 7, 'binWidth': 25.0}"))) == 40
+    for settings in ("{'binWidth': 25.05}", "{'binWidth': 25, 'normalize': True}", "{}", "", "{'binWi"):
+        with pytest.raises(InputError, match="other settings than the model's"):
+            predict(fitted, made(settings))
+
+
+def test_predictions_keep_the_named_patient_and_lesion_columns():
+    table = cohort().rename(columns={"patient": "ID", "segment": "ROI"})
+    study = model(table, "y", patient="ID", lesion="ROI", **ONE_SET)
+    assert predict(study.predictor, table)[["ID", "ROI"]].equals(table[["ID", "ROI"]])
+    assert study["predictions"][["patient", "segment"]].iloc[0].tolist() == ["000", "tumour"]
+
+
+def test_a_second_reader_of_some_lesions_costs_no_patient():
+    table = repeated(cohort(), "reader", "BA")
+    study = model(table[32:], "y", **ONE_SET)
+    assert study.options["by"] is None and list(study.lesions.texts("reader")) == ["A"] * 40
+    assert len(model(table[19:60], "y", **ONE_SET).lesions) == len(similarity(table[19:60], top=1).lesions) == 40
+    assert model(table[2:], "y", **ONE_SET).options["by"] == "reader"
+    with pytest.raises(InputError, match="too few lesions have every reader to compare them: 1"):
+        model(table[19:60], "y", by="reader", **ONE_SET)
+
+
+def test_a_wild_value_is_survived_or_refused_with_its_line():
+    table = cohort()
+    table.loc[3, SIGNAL] = 1e45
+    options = ONE_SET | {"classifiers": ["adaboost"], "selector": "none", "folds": 2}
+    assert predict(model(cohort(), "y", **options).predictor, table)["probability"][3] > 0.5
+    assert model(table, "y", **options)["performance"]["auc"].notna().all()
+    with pytest.raises(InputError, match="on line 5"):
+        model(table.replace(1e45, 1e200), "y", **options)
+
+
+def test_lda_finds_a_feature_that_is_constant_within_each_class():
+    table = cohort().assign(**{SIGNAL: lambda table: table["y"]})
+    row = model(table, "y", features=SIGNAL, **ONE_SET)["performance"].iloc[-1]
+    assert row["auc"] == row["accuracy"] == 1
 
 
 @pytest.mark.parametrize(
@@ -191,13 +280,12 @@ def test_predict_refuses_a_table_made_otherwise(predictor, spoil, message):
     ("change", "message"),
     [
         ({"model_format": 2}, "Update RadiomicsGSP"),
-        ({"probe": np.zeros(8)}, "predicts otherwise"),
-        ({"x": len}, "not a usable"),
+        ({"predictor": {}}, "not a usable"),
     ],
 )
-def test_a_newer_changed_or_foreign_model_is_refused(predictor, change, message, tmp_path):
-    path = tmp_path / "model.skops"
+def test_a_newer_or_damaged_model_is_refused(predictor, change, message, tmp_path):
+    path = tmp_path / "model.json"
     predictor.save(path)
-    skops.io.dump(skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path)) | change, path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=message):
         Predictor.load(path)

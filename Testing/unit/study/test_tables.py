@@ -11,14 +11,14 @@ STUDIES = [robustness, similarity, lambda table, **options: model(table, "y", **
 
 
 def test_spreadsheet_forms_give_the_same_result(tmp_path):
-    table = TABLE.replace({"patient": {"001": "NA", "002": "7"}}).rename(columns={"patient": " Patient "})
+    table = TABLE.replace({"patient": {"001": "NA", "002": "8x"}}).rename(columns={"patient": " Patient "})
     text = table.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     (tmp_path / "t.csv").write_bytes(f"\ufeffOur cohort\r\n\r\n{text}\r\n".encode())
     table.to_excel(tmp_path / "t.xlsx", index=False)
     for name in ("t.csv", "t.xlsx"):
         study = robustness(tmp_path / name)
         pd.testing.assert_frame_equal(study["icc"], robustness(TABLE)["icc"])
-        assert {"NA", "7", "007"} < set(study["differences"]["patient"])
+        assert {"NA", "8x", "007"} < set(study["differences"]["patient"])
 
 
 @pytest.mark.parametrize("study", STUDIES)
@@ -36,6 +36,8 @@ def test_spreadsheet_forms_give_the_same_result(tmp_path):
         (TABLE.replace({"patient": {"000": "p1", "001": "P1"}}), "'P1' on lines 3 and 15 the same as 'p1'"),
         (TABLE[:0], "no rows"),
         (TABLE.assign(unit=["SUV", "Bq/ml"] * 12), "different units"),
+        (TABLE.replace({"patient": {"001": "7"}}), "'007' on lines 9 and 21 the same as '7'"),
+        (TABLE.assign(diagnostics_Configuration_Settings=["{'binWidth': 25}", "{}"] * 12), "binWidth is '25' on"),
     ],
     ids=[
         "settings",
@@ -49,6 +51,8 @@ def test_spreadsheet_forms_give_the_same_result(tmp_path):
         "case",
         "empty",
         "units",
+        "zeros",
+        "PyRadiomics",
     ],
 )
 def test_unsafe_tables_are_refused_with_their_rows(study, table, message):
@@ -74,4 +78,30 @@ def test_a_method_that_differs_between_patients_is_no_repeat():
 
 def test_a_clinical_column_that_mentions_a_family_is_no_feature():
     table = TABLE.assign(followup_pet_response=TABLE["y"], **{"CT_log-sigma-1-0-mm-3D_glcm_Idn": TABLE[SIGNAL]})
-    assert robustness(table).lesions.names == [*NAMES, "CT_log-sigma-1-0-mm-3D_glcm_Idn"]
+    study = robustness(table)
+    assert study.lesions.names == [*NAMES, "CT_log-sigma-1-0-mm-3D_glcm_Idn"]
+    assert "Not taken as features: followup_pet_response" in study.notes[0]
+
+
+@pytest.mark.parametrize("separator", "-._")
+def test_names_mangled_by_r_keep_their_filters_and_bands(separator):
+    images = ["wavelet-LLH", "wavelet-HHL", "log-sigma-1-0-mm-3D", "lbp-3D-m1"]
+    columns = {f"{image}_glcm_Idn".replace("-", separator): TABLE[SIGNAL] for image in images}
+    icc = robustness(TABLE.drop(columns=NAMES).assign(**columns))["icc"]
+    assert list(icc["filter"] + icc["band"]) == ["waveletLLH", "waveletHHL", "log", "lbp"]
+
+
+@pytest.mark.parametrize("column", ["Image", "perturbation", "method", "reader"])
+def test_rows_that_show_themselves_dependent_are_not_taken_as_independent(column):
+    table = cohort(12).drop(columns="patient")
+    assert len(similarity(table.assign(image=range(12)), top=1, independent=True).lesions) == 12
+    with pytest.raises(InputError, match="--independent does not hold"):
+        similarity(table.assign(**{column: [0, 1] * 6}), independent=True)
+
+
+def test_a_clinical_status_of_failed_drops_no_row():
+    assert len(robustness(TABLE.drop(columns="settings_hash").assign(status=["failed", "alive"] * 12)).lesions) == 12
+
+
+def test_a_clinical_target_is_no_feature_family():
+    assert set(similarity(TABLE, "y", top=1)["added_information"]["family"]) == {"fractal"}

@@ -53,6 +53,12 @@ def test_combat_passes_constant_columns_and_gaps_through(sites):
     assert np.argwhere(np.isnan(ComBat().fit_transform(sites))).tolist() == [[3, 0]]
 
 
+def test_combat_blanks_a_feature_that_would_betray_a_site(sites):
+    table = sites.assign(flat=sites["f0"].where(sites["site"] != "A", 1), gaps=sites["f0"].where(sites["site"] != "A"))
+    combat = ComBat().fit(table)
+    assert list(combat.dropped_) == [False] * 12 + [True] * 2 and (combat.transform(table)[:, 12:] == 0).all()
+
+
 def test_combat_refuses_sites_it_cannot_correct(sites):
     with pytest.raises(InputError, match="cannot correct D"):
         ComBat().fit(sites).transform(sites.assign(site="D"))
