@@ -82,6 +82,7 @@ def pet_from_the_dicom_module_is_converted_once(ui, bench):
         DICOMUtils.loadPatientByUID(database.patients()[0])
         settle(ui)
         press(ui.images.fuse)
+    assert not volumes.of_different_patients(volumes.candidates(bench.scene))
     assert len(volumes.candidates(bench.scene)) == 2
     choose_file(ui.segments.importer, next((FOLDER / "whole-body" / "mask").iterdir()))
     edema = bench.segmentation.GetSegmentation().GetSegmentIdBySegmentName("GTV_Edema")
@@ -188,6 +189,39 @@ def computing_can_be_cancelled_or_overtaken_by_closing_the_scene(ui, bench):
 
 
 @scenario
+def another_patient_is_never_measured_by_accident(ui, bench):
+    demo(SMALL)
+    demo(UNIFORM)
+    bench.scene.RemoveNode(bench.segmentation)
+    assert settle(ui).bench.segmentation is None
+    press(ui.images.fuse)
+    slicer.util.loadVolume(FOLDER / "pet.nrrd")
+    click(UNIFORM)
+    assert names() == []
+    assert "The slices show 'pet'" in ui.features.doubt.text
+    press(ui.images.fuse)
+    click(UNIFORM)
+    assert (names(), ui.features.doubt.text) == (["Lesion 1"], "")
+    selector = ui.images.selectors["pet"]
+    selector.setCurrentNode(slicer.util.getNode("Demo PET"))  # emits what a user's choice does
+    assert settle(ui).bench.segmentation.GetName() == "Lesions on PET"
+
+
+@scenario
+def a_laptops_screen_is_enough(ui, bench):
+    window = slicer.util.mainWindow()
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+    demo()
+    window.resize(1366, 768)
+    click(UNIFORM)
+    slicer.util.delayDisplay("Scrolling", 500)
+    assert not ui.features.compute.visibleRegion().isEmpty()
+    press(ui.features.compute)
+    assert window.width == 1366
+    window.resize(1500, 1000)
+
+
+@scenario
 def a_saved_scene_reopens_with_its_results(ui, bench):
     demo(SMALL, NECROTIC)
     press(ui.features.boxes["glcm"])
@@ -240,6 +274,9 @@ def comparing_methods_keeps_the_ticked_one(ui, bench):
 @scenario
 def advanced_settings_are_checked_saved_and_loaded(ui, bench):
     demo(UNIFORM)
+    press(ui.features.advanced)
+    press(ui.features.dialog.ok)
+    assert ui.features.preset.currentText == "Automatic"
     press(ui.features.advanced)
     dialog = ui.features.dialog
     dialog.fields["bins.count"].text = "1"
