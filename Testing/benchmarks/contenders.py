@@ -7,6 +7,7 @@ with bins of WIDTH) or "ibsi" (as that, but ours are all 169 IBSI features and P
 
 import json
 import logging
+import os
 import sys
 import tempfile
 import time
@@ -64,6 +65,7 @@ def flash(features, width, threads):
 
 def pictologics(features, width, threads):
     """Less work than the others: merged directions, 32 bins on filtered images, no shape and no normalisation."""
+    os.environ["PICTOLOGICS_DISABLE_WARMUP"] = "1"  # its quickest start
     import pictologics
 
     pictologics.set_num_threads(threads)

@@ -64,7 +64,7 @@ def peak_megabytes(pid):
 
 
 def warm(pythons, features, width, cases, cores, repeats):
-    """Per tool, the median over rounds of the mean seconds per case, the peak memory and the number of values."""
+    """Per tool, the median over rounds of the mean seconds per case, and the peak memory."""
     running = {
         tool: start(contender(python, tool, features, width, cores), cores, cores) for tool, python in pythons.items()
     }
@@ -73,6 +73,7 @@ def warm(pythons, features, width, cases, cores, repeats):
         for tool, process in running.items():
             print(json.dumps(cases), file=process.stdin, flush=True)
             answers[tool].append(json.loads(process.stdout.readline()))
+    assert all(answer["values"] >= 90 for each in answers.values() for answer in each), "a tool gave too few values"
     results = {
         tool: (median(a["seconds"] for a in answers[tool][1:]) / len(cases), peak_megabytes(process.pid))
         for tool, process in running.items()
@@ -145,7 +146,7 @@ def report(pythons, options, folder):
     pair = {tool: python for tool, python in pythons.items() if tool in ("ours", "pyradiomics")}
     workloads = {
         "One sarcoma PET, 19 images, whole process": lambda n: whole_process(pythons, six[:1], n, repeats, folder),
-        "Sarcoma PET, 19 images, warm": lambda n: warm(pythons, "19", 0.25, six, n, min(repeats, 3)),
+        "Sarcoma PET, 19 images, warm": lambda n: warm(pythons, "19", 0.25, six, n, repeats),
         "CT phantom, 19 images, warm": lambda n: warm(pythons, "19", 25, phantom, n, repeats),
         "Whole-body PET, 19 images, warm": lambda n: warm(pythons, "19", 0.25, whole_body_files(folder), n, repeats),
         "Sarcoma PET, original, warm": lambda n: warm(pythons, "original", 0.25, six, n, repeats),
