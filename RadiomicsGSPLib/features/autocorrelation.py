@@ -1,35 +1,39 @@
-"""Moran's I and Geary's C with weights 1 / distance, exactly: their sums over all pairs are products of spectra."""
+"""Moran's I and Geary's C with weights 1 / distance, exactly: their sums over all pairs are products of spectra.
+
+The weights are even along each axis, so cosines and sines serve for the spectra, as one real matrix per axis.
+"""
 
 import numpy as np
-from scipy import fft
+
+from ..processing.separable import along, along_axes
 
 _SLAB = 2**15
-"""Complex numbers transformed at a time, so that the padded volumes are never held whole."""
+"""Numbers transformed at a time, so that the spectra, eight times the lesion's box, are never held whole."""
 
 
 def moran_and_geary(scores: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> tuple[float, float]:
     """``scores`` have mean 0 and variance 1 in the mask, and are 0 outside it."""
-    halves = [fft.next_fast_len(size, real=True) for size in mask.shape]
-    weights = _weight_spectrum(halves, spacing)
-    rows, columns = (np.r_[: half + 1, half - 1 : 0 : -1] for half in halves[1:])
-    layers = [fft.rfft(layer, 2 * halves[0], axis=0) for layer in (mask * 1.0, scores, scores * scores)]
+    phases = [2 * np.pi / (2 * size - 1) * np.outer(np.arange(size), np.arange(size)) for size in mask.shape]
+    x, y, z = (np.vstack([np.cos(phase), np.sin(phase[1:])]) for phase in phases)
+    planes, rows, columns = (np.r_[:size, 1:size] for size in mask.shape)  # the frequency of each of those waves
+    weights = _weight_spectrum(phases, spacing)
+    halfway = [along(x, layer, 0) for layer in (mask * 1.0, scores, scores * scores)]
     total = products = squares = 0.0
-    step = max(_SLAB // (len(rows) * len(columns)), 1)
-    for start in range(0, len(weights), step):
-        weight = weights[start : start + step].take(rows, 1).take(columns, 2)
-        ones, z, z2 = (fft.fft(fft.fft(part[start : start + step], len(rows), 1), len(columns), 2) for part in layers)
+    step = max(_SLAB // (len(y) * len(z)), 1)
+    for start in range(0, len(x), step):
+        weight = weights[planes[start : start + step]].take(columns, 2).take(rows, 1)
+        ones, first, second = (along_axes(part[start : start + step], (None, y, z)) for part in halfway)
         weighted = ones * weight
-        total += np.vdot(ones, weighted).real
-        squares += np.vdot(z2, weighted).real
-        products += np.vdot(z, z * weight).real
+        total += np.vdot(ones, weighted)
+        squares += np.vdot(second, weighted)
+        products += np.vdot(first, first * weight)
     return products / total, (1 - 1 / np.count_nonzero(mask)) * (squares - products) / total
 
 
-def _weight_spectrum(halves: list[int], spacing: np.ndarray) -> np.ndarray:
-    """One octant of it, since the weights are even. Planes that stand for their conjugates too count twice."""
-    steps = np.ix_(*(np.arange(half + 1) * size for half, size in zip(halves, spacing, strict=True)))
-    distances = np.sqrt(sum(step**2 for step in steps))
+def _weight_spectrum(phases: list[np.ndarray], spacing: np.ndarray) -> np.ndarray:
+    """Every distance and frequency but 0 stands for its negative too, and counts twice."""
+    x, y, z = np.ix_(*((np.arange(len(phase)) * size) ** 2 for phase, size in zip(phases, spacing, strict=True)))
+    distances = np.sqrt(x + y + z)
     distances[0, 0, 0] = np.inf
-    spectrum = fft.dctn(1 / distances, type=1)
-    spectrum[1:-1] *= 2
-    return spectrum
+    twice = [np.minimum(np.arange(1, len(phase) + 1), 2) for phase in phases]
+    return along_axes(1 / distances, [np.cos(phase) * np.outer(n, n) for phase, n in zip(phases, twice, strict=True)])

@@ -5,22 +5,27 @@ import numpy as np
 from ..core.errors import Undefined
 from ..core.settings import Settings
 from ..processing.lesion import PEAK_RADIUS, Lesion, Patch
+from ..processing.separable import along_axes
 from .declaration import Feature, FeatureSet
 
 
-def sphere_means(patch: Patch, weights: np.ndarray) -> np.ndarray:
-    """The weighted mean around each voxel of the mask, over the neighbours that are in the image and finite."""
-    from scipy import fft
+def _cosines(size: int, taps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cosine transform of a zero-padded axis, and the matrix that gives an even kernel's gain on each cosine."""
+    length = size + taps - 1
+    frequencies = np.pi / length * np.arange(length)[:, None]
+    transform = np.cos(frequencies * (np.arange(size) + taps / 2)) * np.sqrt((1 + (frequencies > 0)) / length)
+    return transform, np.cos(frequencies * (np.arange(taps) - taps // 2))
 
+
+def sphere_means(patch: Patch, weights: np.ndarray) -> np.ndarray:
+    """The mean around each voxel of the mask, by even weights, of the neighbours that are in the image and finite."""
     known = ~np.isnan(patch.values)
     centre = np.nanmax(patch.values[patch.mask])  # a flat image then gives its value exactly
-    shape = [fft.next_fast_len(n + k // 2, real=True) for n, k in zip(known.shape, weights.shape, strict=True)]
-    shape = np.maximum(shape, weights.shape).tolist()
-    kernel = fft.rfftn(weights, shape)
-    same = tuple(slice(k // 2, k // 2 + n) for n, k in zip(known.shape, weights.shape, strict=True))
+    forward, gains = zip(*map(_cosines, known.shape, weights.shape), strict=True)
+    kernel = along_axes(weights, gains)
 
     def sums(layer: np.ndarray) -> np.ndarray:
-        return fft.irfftn(fft.rfftn(layer, shape) * kernel, shape, overwrite_x=True)[same][patch.mask & known]
+        return along_axes(along_axes(layer, forward) * kernel, [matrix.T for matrix in forward])[patch.mask & known]
 
     interior = tuple(slice(k // 2, n - k // 2) for n, k in zip(known.shape, weights.shape, strict=True))
     whole = known.all() and np.count_nonzero(patch.mask[interior]) == np.count_nonzero(patch.mask)

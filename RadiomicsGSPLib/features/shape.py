@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.errors import Undefined
 from ..processing.lesion import Lesion
+from .autocorrelation import moran_and_geary
 from .mesh import Outline, surface
 from .sample import Sample
 
@@ -93,8 +94,6 @@ class Shape:
     @cached_property
     def autocorrelation(self) -> tuple[float, float]:
         """Moran's I and Geary's C."""
-        from .autocorrelation import moran_and_geary
-
         sample, inside = self.intensities, self.lesion.intensity_mask
         if not sample.variance:
             raise Undefined("the intensities are constant")
