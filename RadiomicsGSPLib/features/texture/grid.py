@@ -158,16 +158,16 @@ class Grid:
         """The ranks of the runs along a direction, in turn, with 0 after each line; and their counts [length, rank]."""
         if offset not in self._runs:
             walked = self.flat.take(self.layout.lines(offset), mode="wrap")
-            last = np.empty(len(walked) + 1, bool)
-            last[0] = last[-1] = True
-            np.not_equal(walked[1:], walked[:-1], out=last[1:-1])
-            bounds = last.nonzero()[0]
+            turns = np.empty(len(walked) + 1, bool)
+            turns[0] = turns[-1] = True
+            np.not_equal(walked[1:], walked[:-1], out=turns[1:-1])
+            bounds = turns.nonzero()[0]
             ranks, side = walked.take(bounds[:-1], mode="wrap"), self.count + 1
-            codes = bounds[1:] - bounds[:-1]
-            size = (codes.max() + 1) * side
-            codes *= side
-            codes += ranks
-            counts = tally(codes, size)
+            bounds *= side
+            codes = ranks.astype(np.intp)
+            codes += bounds[1:]
+            codes -= bounds[:-1]
+            counts = tally(codes, (codes.max() // side + 1) * side)
             self._runs[offset] = ranks, counts.reshape(-1, side)[1:, 1:]
         return self._runs[offset]
 
