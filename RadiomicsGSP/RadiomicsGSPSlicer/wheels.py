@@ -8,9 +8,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 GROUPS = {
-    "extraction": ("msgspec>=0.19", "PyYAML>=6", "PyWavelets>=1.6", "connected-components-3d>=3.18", "isal>=1.7"),
+    "extraction": (
+        "msgspec>=0.19",
+        "PyYAML>=6",
+        "PyWavelets>=1.6",
+        "connected-components-3d>=3.18",
+        "isal>=1.7",
+        "threadpoolctl>=3.5",
+    ),
     "xlsx": ("openpyxl>=3.1",),
-    "cohort": ("joblib>=1.4", "threadpoolctl>=3.5"),
+    "cohort": ("joblib>=1.4",),
     "report": ("matplotlib>=3.9", "jinja2>=3.1"),
 }
 _found: set[str] = set()

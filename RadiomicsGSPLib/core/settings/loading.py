@@ -1,7 +1,7 @@
 """From presets, files and overrides to validated settings."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -120,6 +120,8 @@ def _preset(name: str) -> Layer:
 def _overrides(overrides: Overrides) -> Layer:
     if isinstance(overrides, Mapping):
         return tidy(overrides)
+    if isinstance(overrides, Iterator):  # they are read more than once
+        raise SettingsError("Give the overrides as a list or a dictionary, not as an iterator.")
     pairs = {}
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = text.partition("=")

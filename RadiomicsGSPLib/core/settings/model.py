@@ -1,7 +1,7 @@
 """Every setting, with its default, limits and meaning."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 Millimetres = Annotated[float, doc("", ge=0, le=1000)]
 Aggregation = Literal["3d_average", "3d_merged", "2.5d_average", "2.5d_merged", "2d_average", "2d_merged"]
 Source = Union["Settings", Mapping[str, Any], str, PathLike[str], None]
-Overrides = Mapping[str, Any] | Iterable[str]
+Overrides = Mapping[str, Any] | Sequence[str]
 
 
 class Normalisation(Section, frozen=True):

@@ -8,10 +8,13 @@ from numpy.polynomial import chebyshev
 from scipy import sparse
 from scipy.linalg import eigvalsh_tridiagonal, lapack
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import ThreadpoolController
 
 from ..measures import ROUNDING
 
 _LAPACK_BLOCK = 32
+# NumPy and SciPy each bring a pool of BLAS threads. Sharing the cores, the two pools take up to twice as long as one.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def wavelet_kernel(x: np.ndarray) -> np.ndarray:
@@ -43,6 +46,7 @@ class Laplacian:
         self._modes = np.empty((nodes, 0))
 
     @cached_property
+    @_one_thread
     def _tridiagonal(self) -> tuple[np.ndarray, ...]:
         """L = Q T Qᵀ, made once: the eigenvalues and a few modes then cost half of a whole decomposition."""
         dense = self.matrix.toarray(order="F")
@@ -56,6 +60,7 @@ class Laplacian:
         values[: connected_components(self.matrix, directed=False)[0]] = 0
         return values
 
+    @_one_thread
     def modes(self, count: int) -> np.ndarray:
         """The orthonormal eigenvectors of the ``count`` smallest eigenvalues, as columns."""
         if count > self._modes.shape[1]:

@@ -81,6 +81,7 @@ def test_the_hash_follows_the_settings_in_use():
         (["filters=lgo"], "not a type of filter"),
         (["features=glcm_kontrast"], "glcm_contrast"),
         (["bins.count"], "KEY=VALUE"),
+        (iter(["bins.count=8"]), "iterator"),
         (["filters=log", "filters=gradient"], "given twice"),
         (["original=false", "filters=log", "bins.count=8"], "no effect"),
         (["unit=SUV", "families=pet", "resegmentation.low=2.5"], "scan's own voxels"),
