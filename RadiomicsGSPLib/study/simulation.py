@@ -1,6 +1,6 @@
 """The fractal paper's synthetic textures, and their features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +46,7 @@ def simulate(
     size: int = 64,
     preset: str | None = None,
     settings: Settings | Mapping[str, Any] | str | PathLike[str] | None = None,
-    overrides: Mapping[str, Any] | Iterable[str] = (),
+    overrides: Mapping[str, Any] | Sequence[str] = (),
     jobs: int | None = None,
     progress: Progress = None,
 ) -> "pd.DataFrame":

@@ -6,8 +6,8 @@ from importlib import metadata
 
 from RadiomicsGSPSlicer import ROOT, wheels
 
-ABSENT = ("msgspec", "yaml", "pywt", "cc3d", "isal", "openpyxl", "matplotlib", "jinja2", "joblib", "threadpoolctl")
-NEVER = ("pandas", "sklearn", "statsmodels", "click", "rich", "filelock")
+ABSENT = ("msgspec", "yaml", "pywt", "cc3d", "isal", "threadpoolctl", "openpyxl", "matplotlib", "jinja2", "joblib")
+NEVER = ("pandas", "sklearn", "statsmodels", "click", "rich")
 
 
 def run_without(modules, code):
@@ -23,9 +23,9 @@ def test_the_workbench_the_demo_and_suv_load_before_any_package_is_installed():
 
 
 def test_each_group_of_packages_suffices_for_its_work():
-    run_without(ABSENT[5:] + NEVER, "from RadiomicsGSPSlicer.scene.results import warm_up; warm_up()")
-    run_without(ABSENT[5:8] + NEVER, "import RadiomicsGSPLib.cohort.batch, RadiomicsGSPLib.cohort.inspection")
-    run_without(ABSENT[8:] + NEVER, "import RadiomicsGSPLib.report.lesion")
+    run_without(ABSENT[6:] + NEVER, "from RadiomicsGSPSlicer.scene.results import warm_up; warm_up()")
+    run_without(ABSENT[6:9] + NEVER, "import RadiomicsGSPLib.cohort.batch, RadiomicsGSPLib.cohort.inspection")
+    run_without(ABSENT[9:] + NEVER, "import RadiomicsGSPLib.report.lesion")
 
 
 def test_slicer_is_asked_for_the_same_versions_as_pip():

@@ -1,6 +1,6 @@
 """Everything that the panel does, for scripts too: images and segments in; features, views and reports out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -54,7 +54,7 @@ class Workbench(Images):
         return volumes.image_of(node) if node else None
 
     def configure(
-        self, preset: str | None = None, settings: Any = None, overrides: Mapping[str, Any] | Iterable[str] = ()
+        self, preset: str | None = None, settings: Any = None, overrides: Mapping[str, Any] | Sequence[str] = ()
     ) -> None:
         """Choose the measured image's settings, with the arguments of ``extract``."""
         from RadiomicsGSPLib.core.settings import Settings
