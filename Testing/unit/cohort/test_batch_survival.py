@@ -145,7 +145,8 @@ asyncio.run(serve())"""
 
 
 def test_dask_gives_the_same_table_although_one_of_two_workers_is_lost(folder, undisturbed, started):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     options = {"host": "127.0.0.1", "protocol": "tcp", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=0, dashboard_address="127.0.0.1:0", **options) as cluster:
         workers = [started(start_python(folder, WORKER, cluster.scheduler_address)) for _ in range(2)]

@@ -76,7 +76,6 @@ def test_a_constant_or_mistyped_target_is_refused(table):
 
 
 def test_umap_keeps_the_groups_apart():
-    pytest.importorskip("umap")
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(30, 2)).repeat(20, axis=1) + 0.2 * rng.normal(size=(30, 40)))
     near = similarity(table, ["0", "20"], features="*", independent=True, umap=True)["neighbourhood"]
