@@ -53,6 +53,17 @@ def box_shape(box: Box) -> tuple[int, ...]:
     return tuple(axis.stop - axis.start for axis in box)
 
 
+def enclosing_box(*boxes: Box) -> Box:
+    return tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in zip(*boxes, strict=True))
+
+
+def pasted(mask: np.ndarray, box: Box, outer: Box) -> np.ndarray:
+    """A mask that fills ``box``, in an array that fills the larger box ``outer``."""
+    whole = np.zeros(box_shape(outer), bool)
+    whole[box_within(box, outer)] = mask
+    return whole
+
+
 def _unit_axes(affine: np.ndarray) -> np.ndarray:
     return affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.geometry import Box, affine_of_box, bounding_box, box_shape, box_within, grow_box
+from ..core.geometry import Box, affine_of_box, bounding_box, grow_box, pasted
 from ..core.image import Region
 from ..core.settings.bins import Bins
 from .filters import open_window, respond, unfiltered
@@ -31,7 +31,7 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
     peaks = any("peak" in settings.families_of(spec) for spec in (None, *settings.filters))
     wide = grow_box(box, (PEAK_RADIUS / lattice.spacing).astype(int) * peaks, lattice.shape)
     window, missing = open_window(lattice, wide, list(wanted.values()))
-    mask = _pasted(mask, box, wide)
+    mask = pasted(mask, box, wide)
     values = unfiltered(window, lattice)
     check_surroundings(window.magnitude, values[mask])
     inside = resegment(values, mask if missing is None else mask & ~missing, settings.resegmentation)
@@ -39,8 +39,11 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
     tight = bounding_box(mask)
 
     def fields(values: np.ndarray) -> dict:
-        around = Patch(values if missing is None else np.where(missing, np.nan, values), inside, lattice.affine(wide))
-        return {"values": np.ascontiguousarray(values[tight]), "surroundings": around if peaks else None}
+        own: dict = {"values": np.ascontiguousarray(values[tight])}
+        if peaks:
+            known = values if missing is None else np.where(missing, np.nan, values)
+            own["surroundings"] = Patch(known, inside, lattice.affine(wide))
+        return own
 
     original = Lesion(
         mask=np.ascontiguousarray(mask[tight]),
@@ -62,13 +65,7 @@ def lesions(scan: Scan, region: Region, wanted: Mapping[str, Response]) -> Itera
 
 def _native_patch(scan: Scan, mask: np.ndarray, box: Box) -> Patch:
     wide = grow_box(box, np.ceil(PEAK_RADIUS / scan.image.spacing), scan.image.array.shape)
-    return Patch(scan.raw(wide), _pasted(mask, box, wide), affine_of_box(scan.image.affine, wide))
-
-
-def _pasted(mask: np.ndarray, box: Box, outer: Box) -> np.ndarray:
-    pasted = np.zeros(box_shape(outer), bool)
-    pasted[box_within(box, outer)] = mask
-    return pasted
+    return Patch(scan.raw(wide), pasted(mask, box, wide), affine_of_box(scan.image.affine, wide))
 
 
 def _standardised(values: np.ndarray, sample: np.ndarray) -> np.ndarray:

@@ -6,7 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from ..core.errors import SettingsError
-from ..core.geometry import Box, affine_of_box, bounding_box, box_shape, box_within, grow_box, to_world
+from ..core.geometry import (
+    Box,
+    affine_of_box,
+    bounding_box,
+    box_shape,
+    box_within,
+    enclosing_box,
+    grow_box,
+    pasted,
+    to_world,
+)
 from .scan import Scan
 from .separable import along_axes, axis_matrix, fold, snap
 
@@ -81,10 +91,9 @@ class Lattice:
         box = grow_box(tuple(slice(int(low), int(high) + 1) for low, high in ends), 0, self.shape)
         refuse_over(box, MAX_LESION_VOXELS, "The lesion's bounding box")
         source, first, second = self._interpolation(box, self.scan.settings.resampling.mask_interpolation)
-        both = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(source, native, strict=True))
-        pasted = np.zeros(box_shape(both))
-        pasted[box_within(native, both)] = mask
-        shares = along_axes(along_axes(pasted[box_within(source, both)], first), second)
+        both = enclosing_box(source, native)
+        solid = pasted(mask, native, both)[box_within(source, both)].astype(float)
+        shares = along_axes(along_axes(solid, first), second)
         resampled = shares >= 0.5 - 5e-7  # exact halves count, despite rounding noise
         tight = bounding_box(resampled)
         placed = tuple(slice(a.start + b.start, a.start + b.stop) for a, b in zip(box, tight, strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, SettingsError
-from ..core.geometry import Box, affine_of_box, box_shape, box_within, grow_box, reorient, to_world
+from ..core.geometry import Box, affine_of_box, box_shape, grow_box, pasted, reorient, to_world
 from ..core.image import SUV_UNITS, Image, Region
 from ..io.reading import read_image, read_regions
 from ..processing.alignment import align
@@ -97,8 +97,7 @@ def _ball(image: Image, click: Index, radius: float) -> tuple[Box, np.ndarray]:
 
 def _search(image: Image, limit: Box, mask: np.ndarray, click: Index | None, provisional: bool) -> tuple[Box, Search]:
     box = grow_box(limit, 2 * steps(SURROUNDINGS / 2, image.spacing) + 1, image.array.shape)
-    allowed = np.zeros(box_shape(box), bool)
-    allowed[box_within(limit, box)] = mask
+    allowed = pasted(mask, limit, box)
     values = image.array[box].astype(np.result_type(image.array.dtype, np.float32), order="C")
     values[~np.isfinite(values)] = -np.inf
     if click is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.errors import Undefined
 from ..measures import ROUNDING
+from ..probability import entropy
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,7 @@ class Distribution:
     def entropy(self, bins: int, upper: float) -> float:
         """In bits, of a histogram from 0 to ``upper``."""
         counts = np.histogram(self.values, bins, (0, upper), weights=self.weights)[0]
-        shares = counts[counts > 0] / counts.sum()
-        return float(shares @ np.log2(1 / shares))
+        return float(entropy(counts / counts.sum()))
 
     @cached_property
     def scores(self) -> np.ndarray:

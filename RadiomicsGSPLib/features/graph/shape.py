@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.errors import Undefined
 from ..declaration import Feature
+from ..probability import entropy
 from .domain import Domain
 from .normals import Normals
 
@@ -63,7 +64,7 @@ def _heat(domain: Domain, cutoff: float) -> np.ndarray:
 
 def _heat_entropy(domain: Domain) -> float:
     shares = (heat := _heat(domain, 5))[heat > 1e-300] / heat.sum()
-    return shares @ np.log2(1 / shares)
+    return float(entropy(shares))
 
 
 def _eigenvalue(rank: int, meaning: str) -> Feature[Domain]:

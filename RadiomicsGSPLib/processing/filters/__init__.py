@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import SettingsError
-from ...core.geometry import Box, box_within, grow_box, reorient
+from ...core.geometry import Box, box_within, enclosing_box, grow_box, reorient
 from ...core.image import Image, Region
 from ...core.settings import Settings, filters
 from ..alignment import align
@@ -44,8 +44,8 @@ def responses(settings: Settings) -> dict[str, Response]:
 
 def open_window(lattice: Lattice, box: Box, wanted: Sequence[Response]) -> tuple[Window, np.ndarray | None]:
     """Resample all that the responses need for a box; also gives the box's voxels that lack a value."""
-    boxes = [box] + [needed(box, each.reach(lattice.spacing), lattice.shape, each.spec.boundary) for each in wanted]
-    outer = tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in zip(*boxes, strict=True))
+    reached = (needed(box, each.reach(lattice.spacing), lattice.shape, each.spec.boundary) for each in wanted)
+    outer = enclosing_box(box, *reached)
     core, bases, missing = lattice.factors(outer)
     inner = box_within(box, outer)
     return Window(core, lattice.spacing, inner, bases), None if missing is None else missing[inner]
