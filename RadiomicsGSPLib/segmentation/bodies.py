@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.geometry import Box, bounding_box, box_within, enclosing_box, grow_box, moved_box, pasted, whole_box
 from ..core.notes import Flag, Note
 from .hills import blurring, grouped, one_mass, one_node, positive, relief, sharpened, summits
+from .methods import MASS_EDGE
 from .voxels import (
     Index,
     box_around,
@@ -27,9 +28,7 @@ from .voxels import (
 )
 
 NODE_EDGE = 0.4
-"""The edge lies at this share of the way from the background to a body's typical uptake, on the sharpened image."""
-MASS_EDGE = 0.48
-"""The same on an image that is not sharpened."""
+"""As ``MASS_EDGE``, on the sharpened image."""
 _NODE_REACH = 42.0
 _WARM = 0.22
 """Below this share of the way from the background to its peak, nothing belongs to a node."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import SettingsError, suggest
-from .bodies import MASS_EDGE
 from .search import SURROUNDINGS, Search
 from .voxels import fill_cavities, fill_slices, shell
 
@@ -26,6 +25,8 @@ METHODS = {
 }
 """The usual methods and their descriptions. ``parse_method`` takes other numbers too, as in ``max35`` or ``suv3``."""
 
+MASS_EDGE = 0.48
+"""The edge lies at this share of the way from the background to a body's typical uptake."""
 VOTERS = ("max40", "suv2.5", "background", "growing", "chan-vese")
 _ITERATIONS = 100
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -35,3 +38,10 @@ def test_empty_regions_agree_with_nothing():
     assert dice(empty, full) == jaccard(full, empty) == 0
     with pytest.raises(Undefined):
         dice(empty, empty)
+
+
+def test_agreement_and_the_names_of_methods_load_none_of_the_click():
+    code = "import sys; from RadiomicsGSPLib.segmentation import jaccard, parse_method; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    own = {name.rpartition(".")[2] for name in loaded if name.startswith("RadiomicsGSPLib.segmentation.")}
+    assert own == {"agreement", "methods", "search", "voxels"}

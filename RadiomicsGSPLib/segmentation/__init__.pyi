@@ -1,0 +1,17 @@
+from .agreement import dice as dice
+from .agreement import jaccard as jaccard
+from .editing import add_part as add_part
+from .editing import merge_lesions as merge_lesions
+from .editing import remove_part as remove_part
+from .editing import rethreshold as rethreshold
+from .editing import split_lesion as split_lesion
+from .job import SEARCH_RADIUS as SEARCH_RADIUS
+from .lesion import segment as segment
+from .methods import DEFAULT_METHOD as DEFAULT_METHOD
+from .methods import METHODS as METHODS
+from .methods import parse_method as parse_method
+from .placing import sphere as sphere
+from .references import reference_region as reference_region
+from .references import reference_threshold as reference_threshold
+from .whole_body import MIN_VOLUME as MIN_VOLUME
+from .whole_body import find_lesions as find_lesions
