@@ -19,6 +19,7 @@ from .placing import Masks, Point, covered, image_to_segment, region_of, regions
 from .voxels import box_of, index_in, steps
 
 _EDITED = Note("The segment was edited: a part was added, removed or split off.", code="edited")
+_MERGED = Note("Its pieces were joined into one lesion.", code="merged")
 
 
 def rethreshold(image: Any, lesion: Region, method: str, *, within: Region | None = None, avoid: Masks = ()) -> Region:
@@ -44,7 +45,8 @@ def rethreshold(image: Any, lesion: Region, method: str, *, within: Region | Non
     rough = None if within is None else rough_region(within, stored)
     placed = align(lesion, image)
     found = Job(image, parse_method(method), regions_from(avoid, stored), rough).on(placed.mask, placed.box_in(image))
-    return _as(lesion, found.mask, found.box_in(image), stored, notes=found.notes, outline=found.outline)
+    notes = (*found.notes, *_merged(lesion))
+    return _as(lesion, found.mask, found.box_in(image), stored, notes=notes, outline=found.outline)
 
 
 def add_part(
@@ -100,7 +102,8 @@ def remove_part(image: Any, lesion: Region, at: Point) -> Region:
     >>> int(remove_part(image, Region("Both", values > 1, image.affine), (88, 24, 24)).mask.sum())
     64
     """
-    return split_lesion(image, lesion, at)[0]
+    rest = split_lesion(image, lesion, at)[0]
+    return replace(rest, notes=(*rest.notes, *_merged(lesion)))
 
 
 def split_lesion(image: Any, lesion: Region, at: Point | None = None) -> list[Region]:
@@ -140,7 +143,7 @@ def split_lesion(image: Any, lesion: Region, at: Point | None = None) -> list[Re
         pieces = [mask & ~part, part]
     if len(pieces) < 2 or not pieces[0].any():
         raise InputError("The lesion has one peak of uptake, and so no valley to cut along.", code="single_part")
-    notes = tuple(dict.fromkeys((*lesion.notes, _EDITED)))
+    notes = tuple(dict.fromkeys(note for note in (*lesion.notes, _EDITED) if note.code != _MERGED.code))
     first, *others = (_as(lesion, piece, box, stored, notes=notes) for piece in pieces)
     return [first, *(replace(piece, name=f"{lesion.name} ({n})", label=None) for n, piece in enumerate(others, 2))]
 
@@ -168,8 +171,13 @@ def merge_lesions(image: Any, lesions: Sequence[Region]) -> Region:
     outlines = list(dict.fromkeys(lesion.outline for lesion in lesions))
     methods = dict.fromkeys(outline.method if outline else "manual" for outline in outlines)
     outline = outlines[0] if len(outlines) == 1 else Outline("+".join(methods))
-    notes = tuple(dict.fromkeys((*(note for lesion in lesions for note in lesion.notes), _EDITED)))
+    notes = tuple(dict.fromkeys((*(note for lesion in lesions for note in lesion.notes), _EDITED, _MERGED)))
     return _as(lesions[0], mask, box, stored, notes=notes, outline=outline)
+
+
+def _merged(lesion: Region) -> list[Note]:
+    """The note by which its pieces count as one lesion, if it has that."""
+    return [note for note in lesion.notes if note.code == _MERGED.code]
 
 
 def _as(lesion: Region, mask: np.ndarray, box: Box, stored: Image, **fields: Any) -> Region:

@@ -192,3 +192,11 @@ def test_the_blur_is_gaussian():
     sigma, inner = np.array([0.8, 1.1, 1.4]), (slice(7, -7),) * 3
     blurred = blurring(PAIR.array.shape, sigma)(PAIR.array)
     assert blurred[inner] == pytest.approx(ndimage.gaussian_filter(PAIR.array, sigma)[inner], rel=1e-3)
+
+
+def test_a_merged_lesion_stays_one_until_it_is_split():
+    image, nodes = balls([((x, 0, 0), 4, 12) for x in (-40, 0, 40)])
+    merged = merge_lesions(image, nodes)
+    for lesion in (merged, rethreshold(image, merged, "suv4"), remove_part(image, merged, (40, 0, 0))):
+        assert codes(lesion).count("merged") == 1
+    assert not any("merged" in codes(piece) for piece in split_lesion(image, merged))
