@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from RadiomicsGSPLib.core.errors import InputError, suggest
 from RadiomicsGSPLib.core.image import Region, Role, Tissue
 from RadiomicsGSPLib.core.notes import Note
-from RadiomicsGSPLib.io.roles import terminology_of, with_role
+from RadiomicsGSPLib.io.roles import role_of_terminology, with_role
 
 from .words import tr as _
 
@@ -51,7 +51,7 @@ def as_kind(region: Region, kind: str) -> Region:
 @lru_cache(maxsize=4096)
 def says_normal(terminology: str, record: str) -> bool:
     """From a segment's two tags, without reading its voxels."""
-    if not record or terminology != terminology_of("other"):
+    if not record or role_of_terminology(terminology)[0] != "other":
         return False
     from RadiomicsGSPLib.io.segment_records import record_from
 
