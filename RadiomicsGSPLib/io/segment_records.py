@@ -17,6 +17,8 @@ from .scan_marks import mark_of
 from .volume import damaged
 
 RECORD = Format("segment record", "record_format")
+_LASTING = (*ROLE_NOTES, "other_scan", "other_patient", "merged")
+"""Notes that still hold after an edit."""
 _OF_THE_READING = ("scan_not_checked",)
 """Notes that no longer hold once the segment is saved on this image."""
 
@@ -39,7 +41,7 @@ class Record:
         """All but the role, which is settled among the segments of the file."""
         notes = tuple(map(note_from_data, self.notes))
         if self.voxels and not np.allclose(self.voxels, _voxels(region), rtol=0, atol=0.01 * region.spacing.min()):
-            lasting = tuple(note for note in notes if note.code in (*ROLE_NOTES, "other_scan", "other_patient"))
+            lasting = tuple(note for note in notes if note.code in _LASTING)
             return replace(region, notes=region.notes + lasting, outline=None, drawn_on=self.scan)
         return replace(region, notes=region.notes + notes, outline=self.outline, drawn_on=self.scan)
 
