@@ -42,14 +42,11 @@ class Code(NamedTuple):
 
 _ALTERED = Code("SCT", "49755003", "Morphologically Altered Structure")
 _TISSUE = Code("SCT", "85756007", "Tissue")
-_ORGAN = Code("SCT", "113343008", "Organ")
+_CONCEPT = Code("SCT", "309825002", "Spatial and Relational Concept")
 _TERMS: dict[Role, tuple[Code, Code]] = {
     "lesion": (_ALTERED, Code("SCT", "4147007", "Mass")),
-    "reference": (
-        Code("SCT", "309825002", "Spatial and Relational Concept"),
-        Code("NCIt", "C94970", "Reference Region"),
-    ),
-    "other": (_TISSUE, _ORGAN),
+    "reference": (_CONCEPT, Code("NCIt", "C94970", "Reference Region")),
+    "other": (_CONCEPT, _TISSUE),  # it may be an organ, a margin or oedema, and this pair claims none of them
 }
 _PLACES: dict[Tissue | None, Code] = {
     "liver": Code("SCT", "10200004", "Liver"),
@@ -60,6 +57,7 @@ _PLACES: dict[Tissue | None, Code] = {
 _ALTERED_CODES, _TISSUE_CODES = (_ALTERED.value, "M-01000"), (_TISSUE.value, "T-D0050")
 _ANATOMY_CODES = ("123037004", "T-D000A")
 _OBJECT_AND_SUBSTANCE_CODES = ("260787004", "A-00004", "91720002", "T-D0080", "105590001", "F-61002")
+_CONCEPT_CODES = (_CONCEPT.value, "R-42018")
 
 _LESION = re.compile(
     r"\b(i?gtv\w*|[bm]tv|tumou?r\w*|lesions?|mass(es)?|mets?|metasta\w*|primary|nodes?|nodal|nodules?|ln|foc(us|i)|"
@@ -108,7 +106,7 @@ def terminology_of(role: Role, tissue: Tissue | None = None) -> str:
     ('reference', 'liver')
     """
     category, kind, place = ("^".join(code) for code in terms_of(role, tissue))
-    context = "DICOM master list" if role == "reference" else "3D Slicer General Anatomy list"
+    context = "3D Slicer General Anatomy list" if role == "lesion" else "DICOM master list"
     parts = (f"Segmentation category and type - {context}", category, kind, "^^", "Anatomic codes - DICOM master list")
     return "~".join((*parts, place, "^^"))
 
@@ -142,8 +140,10 @@ def claim_of_codes(category: Code, kind: Code, place: Code) -> Claim:
         return Claim()
     if category.value in _ALTERED_CODES or _LESION.search(meaning):
         return Claim("lesion")
+    if category.value in _CONCEPT_CODES:
+        return Claim("other")
     named = _claim_of_name(kind.meaning)
-    if category.value in _ANATOMY_CODES or kind.value == _ORGAN.value or named.kind == "organ":
+    if category.value in _ANATOMY_CODES or meaning == "organ" or named.kind == "organ":
         return Claim("organ", named.tissue)
     if category.value in _TISSUE_CODES and kind.value not in ("", *_TISSUE_CODES):
         return Claim("other", strength="weak")  # Slicer calls label 2 of any label map bone, and label 3 skin

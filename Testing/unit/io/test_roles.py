@@ -60,6 +60,8 @@ def test_types_and_names_together(structures):
         (entry("SRT^M-01000^Morphologically Altered Structure", "SRT^M-01100^Lesion"), ("lesion", None)),
         (entry(ALTERED, "SCT^79654002^Edema"), ("other", None)),
         (entry(ANATOMY, "SCT^12738006^Brain"), ("other", None)),
+        (entry(TISSUE, "SCT^113343008^Organ"), ("other", None)),
+        (entry("SCT^309825002^Spatial", "DCM^130751^Tissue not of interest"), ("other", None)),
         (entry(ANATOMY, LIVER), ("reference", "liver")),
         (entry("SRT^T-D0050^Tissue", "SRT^T-62000^Liver"), ("reference", "liver")),
         (entry(ANATOMY, "SCT^32672002^Descending aorta"), ("reference", "blood")),

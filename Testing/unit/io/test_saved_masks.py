@@ -201,14 +201,17 @@ def test_a_seg_of_a_resampled_series_goes_back_to_its_slices(tmp_path):
 
 
 def test_a_seg_says_in_standard_terms_what_its_segments_are(saved, tmp_path):
-    write_regions(regions_on(saved[0]), saved[0], tmp_path / "seg.dcm")
+    oedema = Region("Ödem", LESION, saved[0].affine, role="other")
+    write_regions([*regions_on(saved[0]), oedema], saved[0], tmp_path / "seg.dcm")
     seg = pydicom.dcmread(tmp_path / "seg.dcm")
     labels = [(each.SegmentLabel, each.SegmentAlgorithmType) for each in seg.SegmentSequence]
-    assert labels == [("x node", "SEMIAUTOMATIC"), ("Leber ü", "MANUAL")]
+    assert labels == [("x node", "SEMIAUTOMATIC"), ("Leber ü", "MANUAL"), ("Ödem", "MANUAL")]
+    types = [each.SegmentedPropertyTypeCodeSequence[0].CodeMeaning for each in seg.SegmentSequence]
+    assert types == ["Mass", "Reference Region", "Tissue"]
     seg.remove_private_tags()  # as anonymisers do
     seg.save_as(tmp_path / "plain.dcm")
     found = read_regions(tmp_path / "plain.dcm", saved[0])
-    assert [(each.role, each.tissue) for each in found] == [("lesion", None), ("reference", "liver")]
+    assert [(each.role, each.tissue) for each in found] == [("lesion", None), ("reference", "liver"), ("other", None)]
 
 
 def test_a_seg_needs_the_scan_as_dicom_gave_it(saved, tmp_path):
