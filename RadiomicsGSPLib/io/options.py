@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..core.errors import InputError
+from ..core.image import Image
 from ..core.notes import Note, Option, Private
 
 # Wide enough for mice and for therapy doses, narrow enough to catch a value given in another unit.
@@ -93,6 +94,10 @@ class ReadOptions:
             raise InputError(
                 "There is no frame {number}: frames are counted from 1.", code="no_such_frame", number=self.frame
             )
+
+    def allows_other_patient(self, image: Image) -> bool:
+        """The user may have said so here, or when the image was read."""
+        return self.ignore_patient_id or bool(image.provenance.get("ignore_patient_id"))
 
     def unused(self, taken: Collection[str] = ()) -> tuple[Note, ...]:
         """A note on the values that were given but not ``taken``."""

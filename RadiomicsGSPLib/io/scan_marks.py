@@ -60,8 +60,7 @@ def check_scan(region: Region, image: Image, options: ReadOptions = DEFAULTS) ->
         patient = frame = ""
     kinds = {mark.modality, _modality(image)}
     if patient and mark.patient and patient != mark.patient:
-        insists = options.ignore_patient_id or image.provenance.get("ignore_patient_id")
-        if not insists and "other_patient" not in flag_codes(region.notes).split():
+        if not options.allows_other_patient(image) and "other_patient" not in flag_codes(region.notes).split():
             raise InputError(
                 "It was drawn on a scan with another patient ID. Check that image and mask belong together. If they "
                 "do, as when they were anonymised apart, give {option}.",

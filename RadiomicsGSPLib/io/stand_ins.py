@@ -21,7 +21,7 @@ def readable_by_itk(path: Path, header: bytes = b"") -> Iterator[Path]:
     if changed == header and all(str(file.absolute()).isascii() for file in (path, *detached)):
         yield path
         return
-    with tempfile.TemporaryDirectory(dir=_ascii_folder()) as folder:
+    with folder_for_itk() as folder:
         stand_in = Path(folder, f"volume{path.suffix.lower()}")
         if detached:
             names = [f"data{number}" for number in range(len(detached))]
@@ -38,15 +38,15 @@ def readable_by_itk(path: Path, header: bytes = b"") -> Iterator[Path]:
         yield stand_in
 
 
-def _ascii_folder() -> str:
+def folder_for_itk() -> tempfile.TemporaryDirectory[str]:
     """The usual temporary folder has the user's name in it on Windows."""
     others = (os.environ.get("PROGRAMDATA", ""), os.environ.get("PUBLIC", ""), "/tmp")
     for folder in (tempfile.gettempdir(), *others):
         if folder.isascii() and os.path.isdir(folder) and os.access(folder, os.W_OK):
-            return folder
+            return tempfile.TemporaryDirectory(dir=folder)
     raise InputError(
-        "Its path has letters that SimpleITK cannot open, and so has the temporary folder. Set the environment "
-        "variable TEMP to a folder whose path is in ASCII.",
+        "SimpleITK needs a temporary copy, but cannot open the letters in the temporary folder's path. Set the "
+        "environment variable TEMP to a folder whose path is in ASCII.",
         code="no_ascii_folder",
     )
 

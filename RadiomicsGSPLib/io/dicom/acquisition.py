@@ -8,6 +8,7 @@ from typing import Any
 from ...core.errors import InputError
 from ..body import centimetres, kilograms
 from ..options import RANGES
+from .decay import megabecquerels, tracer_of
 from .header import Header
 from .times import moment
 
@@ -23,8 +24,10 @@ def acquisition_of(header: Header, derivation: dict[str, Any]) -> dict[str, Any]
     }
     if header.text("Modality") == "PT":
         readers |= {
-            "tracer": lambda: _tracer(_radiopharmaceutical(header)),
-            "dose_mbq": lambda: used.get("dose") or _megabecquerels(_radiopharmaceutical(header)),
+            "tracer": lambda: _tracer_name(tracer_of(header)),
+            "dose_mbq": lambda: (
+                used.get("dose") or _within("dose", tracer_of(header), "RadionuclideTotalDose", megabecquerels)
+            ),
             "weight_kg": lambda: used.get("weight") or _within("weight", header, "PatientWeight", kilograms),
             "height_cm": lambda: used.get("height") or _within("height", header, "PatientSize", centimetres),
             "sex": lambda: used.get("sex") or {sex: sex for sex in "MFO"}.get(header.text("PatientSex")),
@@ -43,11 +46,7 @@ def _within(name: str, header: Header, key: str, convert: Callable[[float], floa
     return round(value, 6) if low <= value <= high else None
 
 
-def _radiopharmaceutical(header: Header) -> Header:
-    return (header.items("RadiopharmaceuticalInformationSequence") or [header])[0]
-
-
-def _tracer(item: Header) -> str:
+def _tracer_name(item: Header) -> str:
     """Scanners spell FDG in many ways. With no name, the radionuclide or its half-life must do."""
     names = [item.text("Radiopharmaceutical")]
     names += [code.text("CodeMeaning") for code in item.items("RadiopharmaceuticalCodeSequence")]
@@ -58,12 +57,7 @@ def _tracer(item: Header) -> str:
     return next(filter(None, [*names, nuclide]), f"half-life {half_life / 60:.0f} min" if half_life else "")
 
 
-def _megabecquerels(item: Header) -> float | None:
-    dose = item.number("RadionuclideTotalDose")
-    return dose and (dose if dose < 1e4 else dose / 1e6)
-
-
 def _minutes(header: Header) -> float | None:
     """For a series that is SUV already: from the times of day."""
-    injected, scanned = moment(_radiopharmaceutical(header), "RadiopharmaceuticalStart"), moment(header, "Series")
+    injected, scanned = moment(tracer_of(header), "RadiopharmaceuticalStart"), moment(header, "Series")
     return round((scanned - injected).seconds / 60, 3) if injected and scanned else None

@@ -3,7 +3,6 @@
 import io
 import re
 import struct
-import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ import pydicom
 from pydicom import encaps, uid
 
 from ...core.errors import InputError
+from ..stand_ins import folder_for_itk
 from ..volume import damaged
 
 LAYOUT_KEYS = (
@@ -104,7 +104,7 @@ def _by_gdcm(dataset: pydicom.FileDataset) -> np.ndarray:
     bare.PhotometricInterpretation = "MONOCHROME2"
     bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
     dataset.file_meta.MediaStorageSOPClassUID = bare.SOPClassUID
-    with tempfile.TemporaryDirectory() as folder:
+    with folder_for_itk() as folder:
         path = str(Path(folder) / "pixels.dcm")
         pydicom.FileDataset(path, bare, bytes(128), dataset.file_meta, is_implicit_VR=False).save_as(path)
         return sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO"))

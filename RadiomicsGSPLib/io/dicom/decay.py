@@ -24,9 +24,9 @@ _GIVE_INJECTION_TIME = Note("SUV needs it: give it with {option}.", code="needs_
 
 def decayed_dose(headers: Sequence[Header], series: Sequence[Header], facts: Facts) -> np.ndarray:
     """In Bq, for each slice."""
-    tracers = [_tracer(header) for header in (headers[0], headers[-1])]
+    tracers = [tracer_of(header) for header in (headers[0], headers[-1])]
     correction = headers[0].text("DecayCorrection")
-    dose = 1e6 * facts.quantity("dose", tracers, "RadionuclideTotalDose", lambda bq: bq if bq < 1e4 else bq / 1e6)
+    dose = 1e6 * facts.quantity("dose", tracers, "RadionuclideTotalDose", megabecquerels)
     if correction not in ("ADMIN", "START", "NONE") and not facts.options.scan_time:
         raise headers[0].invalid("DecayCorrection", GIVE_SCAN_TIME)
     facts.record("decay_correction", correction, headers[0].named("DecayCorrection"))
@@ -47,7 +47,12 @@ def decayed_dose(headers: Sequence[Header], series: Sequence[Header], facts: Fac
     return dose * 0.5 ** (elapsed / half_life)
 
 
-def _tracer(header: Header) -> Header:
+def megabecquerels(dose: float) -> float:
+    """Headers should hold Bq, but some hold MBq."""
+    return dose if dose < 1e4 else dose / 1e6
+
+
+def tracer_of(header: Header) -> Header:
     """An enhanced frame says which of several tracers it shows; otherwise it is the first."""
     items, key = header.items(_TRACER) or [header], "RadiopharmaceuticalAgentNumber"
     if len(items) == 1 or not header.text(key):

@@ -86,12 +86,12 @@ def roles_in(header: Header) -> dict[int | None, Verdict]:
 
 
 def check_patient(region: Region, image: Image, options: ReadOptions) -> Region:
-    """Refuse another patient's region, or flag it if the user insists, here or when the image was read."""
+    """Refuse another patient's region, or flag it if the user insists."""
     difference = patients_differ(region.identifiers, image.identifiers)
     if difference is None or "other_patient" in flag_codes(region.notes).split():
         return region
     key, in_mask, in_image = difference
-    if options.ignore_patient_id or image.provenance.get("ignore_patient_id"):
+    if options.allows_other_patient(image):
         template = "The mask's {tag} is not the image's; it was applied all the same."
         return replace(region, notes=(*region.notes, Flag(template, code="other_patient", tag=named(key))))
     raise InputError(

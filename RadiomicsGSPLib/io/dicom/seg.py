@@ -18,7 +18,7 @@ from .header import Header, VendorTag, identifiers_of, parsing
 from .pixels import frame_of_bits, is_native, native_bytes, shape_of, stored_values
 from .seg_padding import first_bits
 from .slabs import original_slabs, slabs_of
-from .stack import Stack, planes_of
+from .stack import Stack, levels_of
 
 RECORD_TAG = VendorTag(0x0063, 0x01, "RadiomicsGSP")
 """In each item of the segment sequence of our own files."""
@@ -120,7 +120,7 @@ def _layout(frame: Header, stack: Stack, image: Image | None) -> _Layout:
 
 def _even_step(frame: Header, stack: Stack, image: Image | None) -> float | None:
     """Empty frames are omitted, so the distances between frames are multiples of the slice spacing."""
-    levels = np.array([stack.heights[plane[0]] for plane in planes_of(stack.heights)])
+    levels = levels_of(stack.heights)
     offsets, nearest = levels - levels[0], np.diff(levels).min(initial=np.inf)
     thickness = frame.number("SliceThickness") or 0
     stated = [abs(frame.number("SpacingBetweenSlices") or 0), _image_step(stack, image) if image else 0]
@@ -140,7 +140,7 @@ def _even_step(frame: Header, stack: Stack, image: Image | None) -> float | None
 
 def _guessed_slabs(heights: np.ndarray) -> tuple[np.ndarray, tuple[Note, ...]]:
     """For uneven frames without their series, the thickness of each comes from the gaps, as for contours."""
-    levels = np.array([heights[plane[0]] for plane in planes_of(heights)])
+    levels = levels_of(heights)
     slabs, _ = slabs_of(levels, (), np.diff(levels).min(), on_slices=False)
     doubt = Flag("The SEG's frames are unevenly spaced; their thickness is a guess.", code="frame_thickness_guessed")
     return slabs[np.abs(levels - heights[:, None]).argmin(axis=1)], (doubt,)

@@ -56,10 +56,8 @@ def read_series(series: Series, suv: str, options: ReadOptions) -> Image:
         notes += check_image(array, voxel, conversion.to_body_weight, conversion.derivation, first, notes)
     array, affine, resampled = regridded(array, stack, spacing)
     notes += [*spacing.notes, *resampled, *doubts]
-    if (
-        len(series.headers) == 1 < len(chosen) and (np.diff(chosen) < 0).all()
-    ):  # ITK keeps the order of the frames in one file
-        array, affine = _last_slice_first(array, affine)
+    if len(series.headers) == 1 < len(chosen) and (np.diff(chosen) < 0).all():
+        array, affine = _last_slice_first(array, affine)  # ITK keeps the order of the frames in one file
     if not spacing.is_even:  # masks were drawn on these planes, and not on the new slices
         provenance["original_slices"] = {
             "normal": stack.directions[:, 2].tolist(),

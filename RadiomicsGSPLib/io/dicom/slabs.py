@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...core.image import Image
-from .stack import planes_of
+from .stack import planes_of, runs_of
 
 FLAT = 0.12
 """How far, in mm, rounding may take a point from its plane."""
@@ -77,8 +77,7 @@ def _neighbours(gaps: np.ndarray, step: float, on_slices: bool) -> tuple[np.ndar
     The spacing may change along the series, so besides the usual gap, any run of equal gaps counts. On the image's own
     slices it has to be longer, since two equal gaps there are more likely slices without a contour.
     """
-    runs = np.cumsum(np.abs(np.diff(gaps, prepend=np.inf)) > FLAT)
-    lengths = np.bincount(runs)[runs]
+    _, lengths = runs_of(gaps, FLAT)
     widest = _THICKEST_SLICE if (lengths > 1).any() else 0 if on_slices else _THICKEST_USUAL
     possible = gaps <= max(widest, 1.5 * step)
     usual = np.quantile(gaps[possible], 0.5, method="lower") if possible.any() else 0

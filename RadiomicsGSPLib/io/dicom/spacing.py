@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.notes import Flag, Note, Private
 from .header import Header
-from .stack import Stack
+from .stack import Stack, runs_of
 
 _WIDE = 1.5
 """A gap that is more times its neighbours than this has room for another slice."""
@@ -69,8 +69,7 @@ def _before_rounding(heights: np.ndarray, stack: Stack, header: Header) -> Spaci
 
 def _settled(gaps: np.ndarray) -> np.ndarray:
     """Which gaps are a spacing of their own: three equal ones in a row, or two at an end. Else, the usual gap."""
-    runs = np.cumsum(np.abs(np.diff(gaps, prepend=np.inf)) > np.clip(0.101, 0.05 * gaps, 0.25 * gaps))
-    lengths = np.bincount(runs)[runs]
+    runs, lengths = runs_of(gaps, np.clip(0.101, 0.05 * gaps, 0.25 * gaps))
     settled = (lengths >= 3) | ((lengths == 2) & ((runs == runs[0]) | (runs == runs[-1])))
     return settled if settled.any() else gaps == np.sort(gaps)[(len(gaps) - 1) // 2]
 

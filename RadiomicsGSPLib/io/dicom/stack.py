@@ -87,3 +87,14 @@ def planes_of(heights: np.ndarray, tolerance: float = SAME_PLANE) -> list[np.nda
     """The indices that share each distinct height, from low to high."""
     order = np.argsort(heights, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(heights[order]) > tolerance) + 1)
+
+
+def levels_of(heights: np.ndarray) -> np.ndarray:
+    """The distinct heights, from low to high."""
+    return np.array([heights[plane[0]] for plane in planes_of(heights)])
+
+
+def runs_of(gaps: np.ndarray, tolerance: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each gap, the number of the run of equal gaps that it is in, and the length of that run."""
+    runs = np.cumsum(np.abs(np.diff(gaps, prepend=np.inf)) > tolerance)
+    return runs, np.bincount(runs)[runs]

@@ -118,6 +118,11 @@ def test_enhanced_pet_becomes_suv(case, tmp_path):
     np.testing.assert_allclose(image.array, VALUES * SLOPES * factor, rtol=1e-6)
 
 
+def test_the_acquisition_is_that_of_the_tracer_that_is_shown(tmp_path):
+    image = read_image(write(tmp_path / "a", in_unit("g/ml{SUVbw}"), **SECOND_TRACER))
+    assert image.provenance["acquisition"]["dose_mbq"] == 350
+
+
 def test_a_typed_value_is_applied_to_the_activity_and_not_lost_on_the_scanners_suv(tmp_path):
     image = read_image(write(tmp_path / "a", two_units), options=ReadOptions(weight=35))
     np.testing.assert_allclose(image.array, VALUES * SLOPES * 9 * SUV_PER_BQML / 2, rtol=1e-6)
