@@ -29,10 +29,10 @@ class Segment(NamedTuple):
 
 
 def choices(segments: Any) -> list[str]:
-    """One name or label, or any collection of them, as text. The label 2.0 is 2."""
+    """One name or label, or any collection of them, as text."""
     segments = () if segments is None else segments.tolist() if isinstance(segments, np.ndarray) else segments
     several = segments if isinstance(segments, Iterable) and not isinstance(segments, str) else [segments]
-    return [one if isinstance(one, str) else str(one).removesuffix(".0") for one in several]
+    return [str(one) for one in several]
 
 
 def choose(found: Sequence[Segment], wanted: Sequence[str]) -> list[Region]:
@@ -58,10 +58,10 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _matches(choice: str, found: Sequence[Segment], names: list[str]) -> list[int]:
-    """A name counts before a label."""
+    """A name counts before a label. pandas writes the label 2 as 2.0 in a column with gaps."""
     by_name = [index for index, segment in enumerate(found) if choice in (segment.name, names[index])]
     by_name = by_name or [index for index, segment in enumerate(found) if choice == segment.shareable]
-    by_label = [index for index, segment in enumerate(found) if choice == str(segment.label)]
+    by_label = [index for index, segment in enumerate(found) if choice.removesuffix(".0") == str(segment.label)]
     if not by_name and not by_label:
         hint = Private(suggest(choice, names), "Check the name.")  # people type patients' names into those of segments
         raise InputError("It has no segment '{name}'. {hint}", code="no_such_segment", name=Private(choice), hint=hint)

@@ -62,7 +62,8 @@ class Series:
         return self.modality not in (*MASKS, "RTDOSE") and any(map(_is_placed, self.headers))
 
     def answers_to(self, choice: str) -> bool:
-        names = (self.uid, self.number, self.description, self.modality, "PET" if self.modality == "PT" else "")
+        names = [self.uid, self.number, self.description, self.modality, "PET" if self.modality == "PT" else ""]
+        names.append(f"{self.number}.0")  # as pandas writes a column of numbers with gaps
         return choice.strip().casefold() in {name.casefold() for name in names if name}
 
     def __str__(self) -> str:

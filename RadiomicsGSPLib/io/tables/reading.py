@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ...core.errors import InputError
 from ...core.formats import Format
@@ -63,6 +64,7 @@ def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
         message = "{path} is empty. A table needs a row of column names and rows below it."
         raise InputError(message, code="empty_table", path=path)
     names = _column_names(path, header, body)
+    _spell_accents_alike(body)
     rows = [{name: cells[i] if i < len(cells) else "" for i, name in names.items()} for _, cells in body]
     table = Table(path, list(names.values()), rows, [line for line, _ in body], provenance)
     for name in required:
@@ -81,6 +83,14 @@ def _header_and_body(records: list[Record], required: Sequence[str]) -> tuple[li
     start = _header_index([cells for _, cells in records[:_TOP]], required)
     header = records[start][1]
     return header, [record for record in records[start + 1 :] if record[1] != header]  # joined files repeat it
+
+
+def _spell_accents_alike(body: list[Record]) -> None:
+    """A Mac may write ü as two characters, which would make one site two. The first spelling stays, as paths need."""
+    first: dict[str, str] = {}
+    for _, cells in body:
+        if not "".join(cells).isascii():
+            cells[:] = [first.setdefault(normalize("NFC", cell), cell) for cell in cells]
 
 
 def _text_records(path: Path) -> list[Record]:

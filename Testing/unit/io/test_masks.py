@@ -204,7 +204,7 @@ def test_each_label_is_a_row_and_can_be_chosen():
     assert (first["segment"], second["segment"]) == ("Segment_7", "Segment_300")
     assert_measures(second, IMAGE.array[OTHER & ~MASK])
     [chosen] = rows(IMAGE, labels, segments=[7])
-    assert rows(IMAGE, labels, segments=["Segment_7"]) == [chosen]
+    assert rows(IMAGE, labels, segments=["Segment_7"]) == rows(IMAGE, labels, segments="7.0") == [chosen]
     assert features(chosen) == features(first)
     with refusal("no segment 'Segment_30'", "Segment_300"):
         rows(IMAGE, labels, segments=["Segment_30"])

@@ -178,3 +178,8 @@ def test_sheets_that_hold_no_cases_are_passed_over(tmp_path):
     codes, sums = [["column", "meaning"], ["image", "The PET"]], [["patient", "count"], ["a", "=1+1"]]
     path = workbook(tmp_path / "t.xlsx", codes=codes, cases=CASES, sums=sums, template=CASES[:1], hidden=CASES)
     assert read_table(path, required=["image", "mask"]).texts("image") == ["a.nii"]
+
+
+def test_an_accent_in_two_spellings_is_one_text_and_a_path_keeps_its_own(read):
+    table = read("site,image\nZ\u00fcrich,Ko\u0308ln.nii\nZu\u0308rich,b.nii\n")
+    assert (table.texts("site"), table.texts("image")[0]) == (["Z\u00fcrich"] * 2, "Ko\u0308ln.nii")
