@@ -124,3 +124,12 @@ def lattice_offset(affine: np.ndarray, shape: tuple[int, ...], other: np.ndarray
     offsets = to_world(np.linalg.inv(other) @ affine, corners) - corners
     start = np.rint(offsets[0])
     return start.astype(int) if np.abs(offsets - start).max() <= SAME_PLACE else None
+
+
+def thinned(array: np.ndarray, most: int) -> np.ndarray:
+    """A view of evenly spaced voxels, at most so many along each axis.
+
+    >>> thinned(np.zeros((100, 30, 1)), 32).shape
+    (25, 30, 1)
+    """
+    return array[tuple(slice(None, None, size // most + 1) for size in array.shape)]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.geometry import reorient
+from ..core.geometry import reorient, thinned
 from ..core.identity import MANUAL, Identity
 from ..core.image import Image, Region, shareable_name
 from ..core.notes import Flag, Note
@@ -122,7 +122,7 @@ def _perturbed(target: Target, number: int, variation: Variation) -> Target:
 
     target = replace(target, identity=replace(target.identity, perturbation=number))
     array = target.image.canonical().array
-    sample = array[tuple(slice(None, None, size // 32 + 1) for size in array.shape)]
+    sample = thinned(array, 32)
     seed = [variation.seed, number, zlib.crc32(sample.astype(np.float32).tobytes())]
     try:
         copy, redrawn, motion = perturbed_copy(target.image, target.whole, variation.perturbation, seed)

@@ -15,7 +15,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ..core.geometry import affine_of_box, bounding_box, grow_box, to_world
+from ..core.geometry import affine_of_box, bounding_box, grow_box, thinned, to_world
 from ..core.image import Image
 from ..core.simpleitk import affine_of_itk, array_of_itk, to_itk
 
@@ -112,7 +112,7 @@ def _body(image: Image) -> Image:
     if np.count_nonzero(inside) * image.spacing.prod() < 1e6:  # under a litre
         box = grow_box(box, np.array(inside.shape), inside.shape)
     values = np.nan_to_num(image.array[box].astype(np.float32), copy=False, posinf=0, neginf=0)
-    sample = values[tuple(slice(None, None, size // 64 + 1) for size in values.shape)]
+    sample = thinned(values, 64)
     values /= _CEILING * np.median(sample[sample > _AIR]) if (sample > _AIR).any() else 1
     return Image(values.clip(0, 1, out=values), affine_of_box(image.affine, box))
 

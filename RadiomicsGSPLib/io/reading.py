@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.geometry import thinned
 from ..core.identifiers import Identifiers
 from ..core.image import Image, Region
 from ..core.notes import Flag, Option, note_from_data
@@ -263,7 +264,7 @@ def _with_doubt_of_side(region: Region, image: Image) -> Region:
 
 def _check_not_swapped(image: Image, regions: list[Region]) -> None:
     """An image of few grey levels passes for a label map, but then its mask shows: less of it, and fewer values."""
-    sample = image.array[tuple(slice(None, None, size // 32 + 1) for size in image.array.shape)]
+    sample = thinned(image.array, 32)
     if len(regions) < 3 or len(np.unique(sample)) >= len(regions) or sample.min() != 0:
         return
     if 0 < np.count_nonzero(image.array) < sum(np.count_nonzero(region.mask) for region in regions):

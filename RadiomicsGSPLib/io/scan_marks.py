@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry import to_world
+from ..core.geometry import thinned, to_world
 from ..core.image import Image, Region, ScanMark
 from ..core.notes import Flag, Note, Option, flag_codes
 from ..core.pseudonyms import has_secret, pseudonym
@@ -104,7 +104,7 @@ def _modality(image: Image) -> str:
         return str(stated)
     if image.unit in (*SUV_UNITS, "Bq/ml"):
         return "PT"
-    sample = image.array[tuple(slice(None, None, size // 16 + 1) for size in image.array.shape)]
+    sample = thinned(image.array, 16)
     return "CT" if image.unit == "HU" or (sample < -60).mean() > 0.01 else ""
 
 

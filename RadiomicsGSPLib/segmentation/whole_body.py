@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, SettingsError
-from ..core.geometry import Box, bounding_box, moved_box
+from ..core.geometry import Box, bounding_box, moved_box, thinned
 from ..core.image import Image, Outline, Region
 from ..core.notes import Flag, Note, Option
 from ..io.segments import MAX_SEGMENTS
@@ -117,7 +117,7 @@ def whole_body_method(name: str) -> Method | None:
 
 def _typical_maximum(image: Image) -> float:
     """Tells Bq/ml from SUV in a file that names no unit. The few voxels of an injection site do not count."""
-    sample = image.array[tuple(slice(None, None, size // 64 + 1) for size in image.array.shape)]
+    sample = thinned(image.array, 64)
     return 0.0 if image.unit else float(np.quantile(np.nan_to_num(sample), 0.999))
 
 

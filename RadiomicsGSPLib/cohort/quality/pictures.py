@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image as Bitmap
 from scipy import ndimage
 
-from ...core.geometry import nearest_neighbour, to_world
+from ...core.geometry import nearest_neighbour, thinned, to_world
 from ...core.image import Image, Region
 from ...core.placement import place
 from ...core.units import SUV_UNITS
@@ -48,7 +48,7 @@ def overview(image: Image, regions: Sequence[Region], unit: str, ct: Image | Non
 def _window(image: Image, region: Region | None, unit: str) -> tuple[float, float]:
     if unit == "HU":
         return _SOFT_TISSUE
-    sample = image.array[tuple(slice(None, None, size // 48 + 1) for size in image.array.shape)]
+    sample = thinned(image.array, 48)
     low, high = np.quantile(np.nan_to_num(sample, posinf=0, neginf=0).astype(float), [0.01, 0.998])
     if unit not in SUV_UNITS:
         return low, high if high > low else low + 1
