@@ -1,5 +1,6 @@
-"""The one progress bar, on standard error. In a log it writes lines instead."""
+"""The one progress bar, on standard error. In a log it writes a line now and then instead."""
 
+import math
 import sys
 import time
 from datetime import timedelta
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import click
 
-_MOST_LINES = 100
+SECONDS_BETWEEN_LINES = 10
 
 
 class ProgressBar:
@@ -17,7 +18,7 @@ class ProgressBar:
         self._things = things
         self._bar: Any = None
         self._start: tuple[float, int] | None = None
-        self._next_line = 0
+        self._next_line = -math.inf
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -44,6 +45,6 @@ class ProgressBar:
             text += f", {timedelta(seconds=round(left))} left"
         if self._bar:
             self._bar.update(self._task, completed=done, total=total, description=text, refresh=True)
-        elif done >= min(self._next_line, total):
-            self._next_line = done + max(total // _MOST_LINES, 1)
+        elif done == total or time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + SECONDS_BETWEEN_LINES
             click.echo(text, err=True)

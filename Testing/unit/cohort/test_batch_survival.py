@@ -68,7 +68,8 @@ def has_ended(pid):
 def test_a_stopped_run_keeps_its_work_and_leaves_no_worker(folder, undisturbed, started, how, send, number, code):
     (folder / "out.csv").write_text("an earlier result")
     (folder / "p2.hang").touch()
-    run = started(start_batch(folder, "--jobs", "2", "--overwrite", before=how))
+    every_line = "from RadiomicsGSPLib.cli import progress; progress.SECONDS_BETWEEN_LINES = 0"
+    run = started(start_batch(folder, "--jobs", "2", "--overwrite", before=f"{every_line}; {how}"))
     read_until(run, "5/6 scans")
     worker = hanging_worker(folder, "p2")
     send(run.pid, number)
