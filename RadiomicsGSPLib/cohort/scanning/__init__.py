@@ -21,6 +21,8 @@ from .volumes import VOLUME, find_volumes
 from .walking import Glance, files_below, glance_at
 
 _CHUNK = 200
+_READ_THROUGH_HEADERS = (".img", ".img.gz", ".raw", ".zraw", ".raw.gz")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".iso")
 _ALWAYS = ("patient", "timepoint", "channel", "image", "mask", "segment", "exclude")
 
 
@@ -117,8 +119,9 @@ def search(folder: Path, output: Path, jobs: int | None, progress: Progress) -> 
             finds.left_out.append(glance)
         elif VOLUME.search(path):
             volumes.append(path)
-        elif not path.lower().endswith((".img", ".img.gz", ".raw", ".zraw", ".raw.gz")):  # read through their headers
-            finds.left_out.append(LeftOut("not an image or a mask", path))
+        elif not path.lower().endswith(_READ_THROUGH_HEADERS):
+            is_archive = path.lower().endswith(_ARCHIVES)
+            finds.left_out.append(LeftOut("an archive; unpack it" if is_archive else "not an image or a mask", path))
     find_dicom(dicom, finds)
     find_volumes(volumes, folder, finds)
     return finds, len(paths)

@@ -50,13 +50,13 @@ class _Named:
     day: int | None
     words: tuple[str, ...]
     """What is left, each once."""
-    shown: str
-    """The same as written, for the user."""
+    parts: tuple[str, ...]
+    """What is left of each folder's name and of the file's, as written."""
 
 
 def find_volumes(paths: Sequence[str], root: Path, finds: Finds) -> None:
     named = [_read_path(path, root) for path in paths]
-    images: dict[tuple[str, ...], list[FoundImage]] = defaultdict(list)
+    patients: dict[tuple[str, ...], list[_Named]] = defaultdict(list)
     examined: dict[tuple, list[_Named]] = defaultdict(list)
     for each in (each for each in named if not each.is_mask):
         examined[_folder_words(each, root), each.time].append(each)
@@ -65,7 +65,9 @@ def find_volumes(paths: Sequence[str], root: Path, finds: Finds) -> None:
         one_patient = folder and len(set(kinds)) == len(kinds)
         for each in together:
             words = folder if one_patient and not _all_numbered(together, folder) else each.words
-            images[words].append(_image(each, words))
+            patients[words].append(each)
+    names = _patient_names({words: own[0] for words, own in patients.items()})
+    images = {words: [_image(each, names[words]) for each in own] for words, own in patients.items()}
     finds.images += [image for own in images.values() for image in own]
     by_word = defaultdict(list)
     for words in images:
@@ -78,6 +80,25 @@ def find_volumes(paths: Sequence[str], root: Path, finds: Finds) -> None:
             finds.masks.append(_mask(each, own, longest[0]))
         else:
             finds.left_out.append(LeftOut("a mask whose path fits no single image", each.path))
+
+
+def _patient_names(patients: dict[tuple[str, ...], _Named]) -> dict[tuple[str, ...], str]:
+    """As a clinical table would have them: export/007/pet.nii is 007, unless it takes more to tell all apart."""
+    whole, short = {}, {}
+    for words, named in patients.items():
+        parts, unseen = [], set(words)
+        for part in named.parts:
+            if unseen & set(_words(part)):
+                parts.append(part)
+                unseen -= set(_words(part))
+        numbered = [part for part in parts if any(map(str.isdigit, part))]
+        whole[words] = "/".join(parts)
+        short[words] = numbered[0] if len(numbered) == 1 else whole[words]
+    return short if len(set(map(_words, short.values()))) == len(short) else whole
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))
 
 
 def _rarest(words: tuple[str, ...]) -> str:
@@ -111,11 +132,10 @@ def _read_path(path: str, root: Path) -> _Named:
     time, order, day = _time_of(text)
     for word in (_FILLER, _MASK, *_CHANNELS.values(), _WEIGHTING, _READER, _DATE, _NUMBERED, *_STAGES):
         text = word.sub("", text)
-    words = tuple(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))
-    shown = next(filter(None, (part.strip("-_ .") for part in text.split("/"))), "")
+    left = tuple(part.strip("-_ .") for part in text.split("/"))
     weighting = weighting if channel == "mr" else ""
     return _Named(
-        path, is_mask, channel, weighting, reader[0].lower() if reader else "", time, order, day, words, shown
+        path, is_mask, channel, weighting, reader[0].lower() if reader else "", time, order, day, _words(text), left
     )
 
 
@@ -133,9 +153,8 @@ def _time_of(text: str) -> tuple[str, tuple | None, int | None]:
     return "", None, None
 
 
-def _image(named: _Named, words: tuple[str, ...]) -> FoundImage:
+def _image(named: _Named, name: str) -> FoundImage:
     """PET and CT of one examination are taken to lie in register, and MR not to."""
-    name = named.shown if set(re.findall(r"[^\W_]+", named.shown.lower())) == set(words) else " ".join(words)
     examination = Examination(pseudonym(name), named.time, named.order, named.day, name)
     frame = "mr" if named.channel == "mr" else "pet and ct"
     return FoundImage(

@@ -183,6 +183,25 @@ def test_volumes_are_paired_by_their_paths(paths, expected, patients):
             assert wanted.partition(":")[2] in mask and name not in patient[:1]
 
 
+@pytest.mark.parametrize(
+    ("stems", "names"),
+    [
+        ("STS_016/ STS_017/", "STS_016 STS_017"),
+        ("converted/STS_016/ converted/STS_017/STS_017_", "STS_016 STS_017"),
+        ("site_a/007_ site_a/008_ site_b/009_", "007 008 009"),
+        ("Site_A/007/ Site_A/008/ Site_B/007/", "Site_A/007 Site_A/008 Site_B/007"),
+        ("trial/Anna/ trial/Ben/", "trial/Anna trial/Ben"),
+    ],
+)
+def test_a_patient_is_named_by_the_numbered_part_of_the_path_if_that_tells_all_apart(stems, names):
+    for path in (Path("export", stem + end) for stem in stems.split() for end in ("pet.nii", "mask.nii")):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    Path("export/one more patient.ZIP").touch()
+    assert lines(columns=["patient"]) == sorted((pseudonym(name),) for name in names.split())
+    assert reasons() == ["an archive; unpack it"]
+
+
 def test_a_folder_of_volumes_runs_as_it_is_with_the_channels_preset():
     for number in range(2):
         write_case(Path("export"), f"case{number}_pet", number, unit="")
