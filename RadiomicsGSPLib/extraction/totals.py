@@ -18,8 +18,23 @@ from ..processing.alignment import align
 from ..processing.components import Parts
 
 Totals = dict[str, float | None]
-LEAST_VOXELS, LEAST_ML = 3, 0.1
-"""A smaller part is a stray speck and no lesion of its own, unless it is the largest of its segment."""
+_LEAST_VOXELS, _LEAST_ML = 3, 0.1
+
+
+def fewest_voxels(image: Image) -> float:
+    """A smaller part is a stray speck and no lesion of its own, unless it is the largest of its segment."""
+    return max(_LEAST_VOXELS, 0 if 1 in image.array.shape else _LEAST_ML / metabolic_volume(1, image.spacing))
+
+
+def is_merged(region: Region) -> bool:
+    """Whether the reader has made its pieces one lesion."""
+    return any(getattr(note, "code", "") == "merged" for note in region.notes)
+
+
+def flat_indices(indices: tuple[np.ndarray, ...], region: Region, image: Image) -> np.ndarray:
+    """Into the image, from indices into the mask of a region on its lattice."""
+    in_image = [index + side.start for index, side in zip(indices, region.box_in(image), strict=True)]
+    return np.ravel_multi_index(in_image, image.array.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +78,11 @@ class Burden:
         if region.role != "lesion" and not tissue:
             return 0
         image = image.canonical()
-        parts, box = Parts(region.mask), region.box_in(image)
-        indices, owners = parts.voxels()
-        values = image.array[box][indices].astype(float)
-        known = np.isfinite(values)
-        in_image = [index + side.start for index, side in zip(indices, box, strict=True)]
-        voxels = np.ravel_multi_index(in_image, image.array.shape)
+        indices, owners = Parts(region.mask).voxels()
+        if part is None and is_merged(region):
+            owners = np.zeros_like(owners)
+        values = image.array[region.box_in(image)][indices].astype(float)
+        known, voxels = np.isfinite(values), flat_indices(indices, region, image)
         if tissue:
             self._references[tissue].append(_Reference(image.affine.tobytes(), voxels[known], values[known]))
             return 0
@@ -78,7 +92,7 @@ class Burden:
         self._metabolic, self._spacing = not anatomical and not flat, image.spacing
         self._body_surface = body_surface(image)
         self._grids.add(image.affine.tobytes())
-        specks = sizes < (LEAST_VOXELS if flat else max(LEAST_VOXELS, LEAST_ML / metabolic_volume(1, image.spacing)))
+        specks = sizes < fewest_voxels(image)
         if part in (None, 1):
             specks[sizes.argmax()] = False
         centroids = np.stack([np.bincount(owners, index) for index in indices], axis=1) / sizes[:, None]
@@ -114,15 +128,18 @@ class Burden:
         """The columns of ``RATIOS`` that are defined, for a lesion with this maximum. Add all segments first."""
         return {f"tumour_to_{tissue}": suv_max / mean for tissue, mean in self._reference_means.items()}
 
+    def outside_lesions(self, voxels: np.ndarray) -> np.ndarray:
+        """Which of a reference's ``flat_indices`` count. A whole liver may hold lesions, and theirs are left out."""
+        return ~np.isin(voxels, np.concatenate([voxels[:0], *(each.voxels for each in self._segments)]))
+
     @cached_property
     def _reference_means(self) -> dict[str, float]:
-        """By tissue, where it is positive. A whole liver may hold lesions, so their voxels are left out."""
+        """By tissue, where it is positive."""
         means = {}
         for tissue, references in self._references.items() if self._metabolic and self._segments else ():
-            tumour = np.concatenate([each.voxels for each in self._segments])
             values = np.concatenate(
                 [
-                    each.values[~np.isin(each.voxels, tumour)] if self._grids == {each.grid} else each.values
+                    each.values[self.outside_lesions(each.voxels)] if self._grids == {each.grid} else each.values
                     for each in references
                 ]
             )

@@ -149,6 +149,7 @@ class Pair:
             if liver and other.coverage(to_world(move @ liver.region.affine, np.argwhere(liver.region.mask))) > 0.9:
                 with suppress(InputError):  # it may have come to lie outside the body
                     other.add_reference(other.carried(liver.region, move))
+                if "liver" in other.references:
                     message = "It has no liver reference, so that of the other scan was carried over. Check it."
                     other.notes.append(Flag(message, code="reference_carried"))
                     shared = ["liver"]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..core.notes import Flag, Note, Private
 from ..core.placement import place
 from ..extraction import extract
 from ..extraction.regions import identified_regions
-from ..extraction.totals import LEAST_ML, LEAST_VOXELS, Totals, totals
+from ..extraction.totals import Totals, burden_of, fewest_voxels, flat_indices, is_merged
 from ..features.pet import metabolic_volume
 from ..io.reading import read_regions
 from ..io.roles import ROLE_NOTES
@@ -33,7 +33,7 @@ _BODY_ML = 3000
 
 @dataclass(frozen=True, eq=False)
 class Lesion:
-    """One connected part of a segment."""
+    """One connected part of a segment, or all of one whose pieces were merged."""
 
     name: str
     source: int
@@ -79,12 +79,11 @@ class Timepoint:
         self.image, self.notes = image.canonical(), [note for note in image.notes if not _is_on_body_options(note)]
         self.lesions: dict[str, Lesion] = {}
         self.references: dict[Tissue, Reference] = {}
-        self.regions = (
-            read_regions(regions, image) if regions else []
-        )  # they get distinct names, and their scan's check
+        self.regions = read_regions(regions, image) if regions else []  # for distinct names, and their scan's check
         self._ignore = ignore_frame_of_reference
         self._sites: dict[Lesion, Site | None] = {}
         self._add_lesions()
+        self._burden = burden_of(self.image, [region for _, region in self._placed("lesion", "all")])
         for _, region in self._placed("reference", "all"):
             self.add_reference(region)
         for region in self.regions:
@@ -92,26 +91,31 @@ class Timepoint:
                 shared = replace(region, name=shareable_name(region, image))
                 doubts = [note for note in region.notes if isinstance(note, Flag)]
                 self.notes += [_about(shared, n) for n in doubts if region.role == "reference" or n.code in ROLE_NOTES]
-        self.totals: Totals = totals(self.image, [region for _, region in self._placed("lesion", "all")])
+        self.totals: Totals = self._burden.totals()
         if not self.lesions:
             self.totals |= {"total_mtv": 0.0, "total_tlg": 0.0, "lesion_count": 0}
 
     def _placed(self, role: str, components: str) -> list[tuple[int, Region]]:
         """The segments of a role or their parts, each with its segment's place among the regions."""
-        sources = [index for index, region in enumerate(self.regions) if region.role == role]
-        chosen, found = [self.regions[index] for index in sources], []
-        for target in identified_regions(self.image, chosen, components, ignore_frame_of_reference=self._ignore):
+        found, identified = [], partial(identified_regions, self.image, ignore_frame_of_reference=self._ignore)
+        targets = (
+            (source, target)
+            for source, region in enumerate(self.regions)
+            if region.role == role
+            for target in identified([region], "all" if is_merged(region) else components)
+        )
+        for source, target in targets:
             if target.error and target.given.mask.any():
                 raise target.error
             if target.error:
                 doubt = Flag("It is empty, and was left out. {why}", code="empty_segment", why=list(target.given.notes))
                 self.notes.append(_about(target.given, doubt))
             else:
-                found.append((sources[target.source], target.region))
+                found.append((source, target.region))
         return found
 
     def _add_lesions(self) -> None:
-        least, specks = max(LEAST_VOXELS, LEAST_ML * 1000 / self.image.spacing.prod()), 0
+        least, specks = fewest_voxels(self.image), 0
         parts: list[tuple[int, Region]] = []
         for source, part in self._placed("lesion", "split"):  # the largest part of each segment comes first
             if parts and parts[-1][0] == source and np.count_nonzero(part.mask) < least:
@@ -149,10 +153,11 @@ class Timepoint:
             np.log(volume_of(region) / _SPHERE_ML)
         ):
             return
-        normal, tumour = region.mask.copy(), [self._voxels(lesion.region) for lesion in self.lesions.values()]
-        if tumour:
-            normal[region.mask] = ~np.isin(self._voxels(region), np.concatenate(tumour))
-        normal = normal if normal.any() else region.mask  # either way, the overlap is flagged
+        normal = region.mask.copy()
+        normal[region.mask] = self._burden.outside_lesions(self._voxels(region))
+        if region.mask.any() and not normal.any():
+            self.notes.append(Flag("A reference lies within a lesion, and was not used.", code="reference_in_lesion"))
+            return
         threshold = reference_threshold(self.image, replace(region, mask=normal))
         values = self.image.array[region.box_in(self.image)][normal].astype(float)
         values = values[np.isfinite(values)]
@@ -170,14 +175,10 @@ class Timepoint:
         return Uptake(max(each.peak for each in lesions), float(values.max()), volume, float(values.mean() * volume))
 
     def _voxels(self, region: Region) -> np.ndarray:
-        indices = [
-            index + side.start for index, side in zip(np.nonzero(region.mask), region.box_in(self.image), strict=True)
-        ]
-        return np.ravel_multi_index(indices, self.image.array.shape)
+        return flat_indices(np.nonzero(region.mask), region, self.image)
 
     def touches_lesion(self, region: Region) -> bool:
-        own = self._voxels(region)
-        return any(np.isin(own, self._voxels(lesion.region)).any() for lesion in self.lesions.values())
+        return not self._burden.outside_lesions(self._voxels(region)).all()
 
     @cached_property
     def _field(self) -> tuple[float, float]:

@@ -5,6 +5,7 @@ import pytest
 
 from RadiomicsGSPLib import Image, Region, Settings, dictionary, extract
 from RadiomicsGSPLib.extraction.totals import totals
+from RadiomicsGSPLib.segmentation import merge_lesions
 
 AFFINE = np.diag([2.0, -4, 5, 1])
 PET = Image(np.random.default_rng(0).uniform(1, 9, (20, 20, 20)), AFFINE, "SUV")
@@ -96,3 +97,9 @@ def test_a_metastasis_is_no_part_of_the_liver_that_holds_it():
     )
     image = Image(np.where(lesion.mask, 12.0, 2), AFFINE, "SUV")
     assert extract(image, [liver, lesion], "pet", {"families": "pet"}).rows[1]["tumour_to_liver"] == pytest.approx(6)
+
+
+def test_merged_pieces_are_one_lesion_with_one_centroid():
+    merged, other = merge_lesions(PET, [cubes((0, 0, 0)), cubes((10, 0, 0))]), cubes((5, 10, 0))
+    found = totals(PET, [merged, other])
+    assert (found["lesion_count"], found["dmax"], found["total_mtv"]) == pytest.approx((2, 40, 24 * 0.04))

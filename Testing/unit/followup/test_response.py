@@ -15,6 +15,7 @@ from RadiomicsGSPLib import Image, ReadOptions, Region, extract, response, write
 from RadiomicsGSPLib.cli import main
 from RadiomicsGSPLib.core.geometry import to_world
 from RadiomicsGSPLib.followup import compare_scans
+from RadiomicsGSPLib.segmentation import merge_lesions, reference_region
 
 MOVED = motion((30, -20, 34.7), (2.9, 2.9, 2.9))  # 50 mm and 5°
 BEFORE = {
@@ -143,6 +144,15 @@ def test_a_stray_voxel_is_no_new_lesion_and_an_old_one_is_flagged(scans):
     assert compare_scans(image, regions, image, with_speck, transform=np.eye(4)).category == "SMD"
     overlooked = compare_scans(image, regions[1:], image, regions, transform=np.eye(4))
     assert {"seen_before", "same_scan"} <= set(overlooked.summary["flags"].split())
+
+
+def test_a_merged_lesion_stays_whole_and_a_reference_within_a_lesion_is_not_used(scans):
+    image, (lung, big, upper, lower, *_) = scans[:2]
+    regions = [lung, big, merge_lesions(image, [upper, lower]), reference_region(image, BEFORE["Big"][0])]
+    found = compare_scans(image, regions, image, regions, transform=np.eye(4))
+    assert [match.kind for match in found.matches] == ["matched"] * 3 and found.summary["baseline_lesion_count"] == 3
+    assert "reference_in_lesion" in found.summary["flags"] and found.summary["baseline_liver"] is None
+    assert extract(image, regions, overrides={"families": ["pet"]}).rows[0]["tumour_to_liver"] is None
 
 
 def test_the_command_writes_a_folder_and_takes_edited_matches(scans, tmp_path, monkeypatch):
