@@ -1,8 +1,8 @@
 """The six texture families, under each of IBSI's aggregations.
 
 The formulas are in ``cooccurrence``, ``sizes`` and ``tones``. They take matrices, and know nothing of images.
-The matrices are counted in ``counting``, on the arrays of ``layout`` and ``padded``; those of the windows of
-a map, in ``sliding``.
+The matrices are counted in ``counting``, on the arrays of ``layout``, ``padded`` and ``lines``; those of the
+windows of a map, in ``sliding``.
 """
 
 from collections.abc import Callable, Sequence

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.settings import Settings
 from .cooccurrence import Cooccurrence
 from .layout import Step
-from .padded import PaddedLevels, Runs
+from .padded import PaddedLevels
 from .sizes import SizeMatrices
 from .tones import ToneDifferences
 
@@ -35,8 +35,8 @@ def pairs(image: PaddedLevels, settings: Settings, merged: bool) -> Counted | No
     >>> pairs(image, settings, False).matrices.dense()[0].tolist()  # to the right and left: 1-1, 1-4 and 4-4
     [[2.0, 1.0], [1.0, 2.0]]
     """
-    side, steps = image.top_rank + 1, image.layout.pair_steps
-    codes, counts, sizes = map(np.concatenate, zip(*(_pairs(runs, side) for runs in image.runs(steps)), strict=True))
+    side, steps = image.top_rank, image.layout.pair_steps
+    codes, counts, sizes = map(np.concatenate, zip(*(lines.pairs for lines in image.lines(steps)), strict=True))
     found, sizes = list(compress(steps, sizes)), sizes[sizes > 0]
     if not found:
         return None
@@ -50,30 +50,8 @@ def pairs(image: PaddedLevels, settings: Settings, merged: bool) -> Counted | No
     low = codes // side
     high = codes - low * side
     matrix, levels = np.repeat(np.arange(len(sizes)), sizes), image.levels
-    matrices = Cooccurrence(levels.occupied, levels.occupied, matrix, low - 1, high - 1, counts, levels.total)
+    matrices = Cooccurrence(levels.occupied, levels.occupied, matrix, low, high, counts, levels.total)
     return Counted(matrices, () if merged else found)
-
-
-def _pairs(runs: Runs, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The cells with low ≤ high rank that occur, as ``low * side + high``; their counts; and how many each step has.
-
-    Pairs are read from the runs, which are fewer than the voxels. To the right, the runs have the ranks 1 2 0 2 0.
-    Unequal pairs lie between two runs: here only 1-2, as a pair with 0 reaches outside. Equal pairs lie within a run,
-    n − 1 in a run of length n: here 1-1 and 2-2. They count twice, as each is its own mirror image.
-
-    >>> [part.tolist() for part in _pairs(*image.runs([(0, 1)]), side=3)]  # the cells 1-1, 1-2 and 2-2
-    [[4, 5, 8], [2, 1, 2], [3]]
-    """
-    (lengths, steps, _), ranks = runs.counts.shape, runs.ranks
-    size = side * side + side  # what each further step adds to a code, as it adds ``side`` to both ranks
-    codes = np.multiply(np.minimum(ranks[1:], ranks[:-1]), side, dtype=np.min_scalar_type(steps * size))
-    codes += np.maximum(ranks[1:], ranks[:-1])
-    table = np.bincount(codes, minlength=steps * size).reshape(steps, size)
-    table[:, : side + 1] = 0  # the pairs with rank 0, and the one from each step's walk to the next
-    table[:, side + 1 :: side + 1] = runs.counts.transpose(1, 2, 0) @ np.arange(0, 2 * lengths, 2)  # the diagonal
-    cells = (table.ravel() > 0).nonzero()[0]
-    step = cells // size
-    return cells - step * size, table.take(cells), np.bincount(step, minlength=steps)
 
 
 def runs(image: PaddedLevels, settings: Settings, merged: bool) -> Counted:
@@ -81,12 +59,12 @@ def runs(image: PaddedLevels, settings: Settings, merged: bool) -> Counted:
     steps = image.layout.directions
     if settings.convention == "pyradiomics":
         steps = image.layout.directions_with_two_voxels or steps
-    tables = [each.counts for each in image.runs(steps)]
-    lengths = np.arange(1, max(map(len, tables)) + 1)
+    tables = [lines.runs for lines in image.lines(steps)]
+    lengths = np.arange(1, max(table.shape[2] for table in tables) + 1)
     counts, first = np.zeros((len(steps), image.top_rank, len(lengths))), 0
     for table in tables:
-        counts[first : first + table.shape[1], :, : len(table)] = table.transpose(1, 2, 0)
-        first += table.shape[1]
+        counts[first : first + len(table), :, : table.shape[2]] = table
+        first += len(table)
     if merged:
         weights = np.sqrt(image.layout.squared_lengths(steps, settings.texture.weighting))
         counts = np.tensordot(weights, counts, 1)[None]

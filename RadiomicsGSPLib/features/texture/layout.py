@@ -1,6 +1,6 @@
 """A lesion's voxels in one flat, padded array, in which each neighbour lies at a constant offset.
 
-The examples here, in ``padded`` and in ``counting`` all use this slice of five voxels:
+The examples here, in ``padded``, ``lines`` and ``counting`` all use this slice of five voxels:
 
     grey levels       flat indices, with one voxel of padding
                        0  1  2  3  4
@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
+from operator import mul
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from ...processing.lesion import Lesion
 
 Step = tuple[int, ...]
 """From a voxel to a neighbour, in voxels along each axis."""
-_OUTSIDE = np.zeros(1, np.intp)
+_BLOCK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +46,15 @@ class Layout:
     """The lesion's axis for each of ``mask``."""
     spacing: tuple[float, ...] = (1, 1, 1)
     """The voxel size along those axes."""
-    tours: dict[tuple[Step, ...], tuple[np.ndarray, np.ndarray]] | None = None
-    """Where each ``tour`` is kept if filtered images will need it again; they are large."""
 
     @cached_property
     def strides(self) -> list[int]:
         return [prod(self.mask.shape[axis + 1 :]) for axis in range(self.mask.ndim)]
+
+    @cached_property
+    def longest(self) -> int:
+        """No line of voxels is as long as this."""
+        return max(self.mask.shape)
 
     def steps(self, distance: int) -> list[Step]:
         """One of each two opposite steps within a Chebyshev distance: 13 at distance 1, or 4 in a plane."""
@@ -63,7 +67,7 @@ class Layout:
         >>> [layout.offset(step) for step in layout.directions]  # right, down left, down, down right
         [1, 4, 5, 6]
         """
-        return sum(count * stride for count, stride in zip(step, self.strides, strict=True))
+        return sum(map(mul, step, self.strides))
 
     def squared_lengths(self, steps: Sequence[Step], norm: str) -> np.ndarray:
         """In mm², by which merged directions are weighted. Under the norm ``none``, all are 1."""
@@ -101,6 +105,24 @@ class Layout:
     @cached_property
     def _inside(self) -> np.ndarray:
         return self.spread(True, bool)
+
+    @cached_property
+    def size(self) -> int:
+        """Of the whole blocks that reach to the last voxel."""
+        return (int(self.positions.max()) // _BLOCK + 1) * _BLOCK
+
+    def squeezed(self, flats: np.ndarray) -> np.ndarray:
+        """Rows of that size, without most of the outside. Whole blocks are copied much faster than single voxels.
+
+        >>> layout.squeezed(layout.spread([1, 1, 4, 4, 4], int)[: layout.size]).tolist()
+        [[0, 0, 1, 1, 4, 0, 0, 0, 4, 4, 0, 0]]
+        """
+        blocks = flats.reshape(-1, self.size // _BLOCK, _BLOCK).take(self._blocks, axis=1, mode="wrap")
+        return blocks.reshape(len(blocks), -1)
+
+    @cached_property
+    def _blocks(self) -> np.ndarray:
+        return np.flatnonzero(self._inside[: self.size].view(f"u{_BLOCK}") > 0)
 
     def neighbour_sums(self, flat: np.ndarray, own: np.ndarray | int) -> np.ndarray:
         """For each voxel, the sum over its neighbours; ``own`` is its own value. A shell is a box less the next one."""
@@ -163,45 +185,6 @@ class Layout:
             core = peeled
         return depths.take(self.positions).astype(np.intp)
 
-    def walk(self, step: Step) -> np.ndarray:
-        """Flat indices that follow each unbroken line of voxels along a step, and go one step on to the outside.
-
-        Downwards (offset 5), the mask begins at 6, 7 and 8, and ends at 11, 17 and 18. Indices on one line leave the
-        same remainder when divided by 5. Sorted by remainder and then by index, beginnings and ends alternate:
-        6 11, 7 17, 8 18. The walk goes in strides of 5, and jumps from each end to the next beginning.
-
-        >>> layout.walk((1, 0)).tolist()
-        [6, 11, 7, 12, 17, 8, 13, 18]
-        """
-        offset = self.offset(step)
-        edges = (self._inside[offset:] != self._inside[:-offset]).nonzero()[0] + offset
-        remainders = edges - edges // offset * offset  # faster than %
-        in_order = np.sort(remainders << 32 | edges) & 0xFFFFFFFF  # one number holds both keys: faster than lexsort
-        begins, ends = in_order.reshape(-1, 2).T
-        visited = np.cumsum((ends - begins) // offset + 1)  # after each line
-        moves = np.full(visited[-1], offset)
-        moves[0], moves[visited[:-1]] = begins[0], begins[1:] - ends[:-1]
-        return np.cumsum(moves, out=moves)
-
-    def tour(self, steps: tuple[Step, ...]) -> tuple[np.ndarray, np.ndarray]:
-        """The walks along several steps in a row, and for each index the place of its step. Index 0 keeps them apart.
-
-        >>> [part.tolist() for part in layout.tour(((0, 1), (1, 0)))]
-        [[6, 7, 8, 9, 12, 13, 14, 0, 6, 11, 7, 12, 17, 8, 13, 18], [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1]]
-        """
-        if self.tours is not None and steps in self.tours:
-            return self.tours[steps]
-        if len(steps) == 1:
-            tour = self.walk(*steps), np.zeros(1, np.uint16)
-        else:
-            walks = [self.tour((step,))[0] for step in steps]
-            parts = [part for walk in walks for part in (_OUTSIDE, walk)][1:]
-            places = np.repeat(np.arange(len(steps), dtype=np.uint16), [len(walk) + 1 for walk in walks])
-            tour = np.concatenate(parts), places[1:]
-        if self.tours is not None:
-            self.tours[steps] = tour
-        return tour
-
     @cached_property
     def directions_with_two_voxels(self) -> list[Step]:
         """The directions in which some straight line meets two voxels, with or without a gap between them."""
@@ -229,7 +212,6 @@ def layout_maker(lesion: Lesion, scope: str) -> tuple[tuple[int, ...], Callable[
         tuple(sorted(set(texture.shells))),
         axes,
         tuple(lesion.spacing[list(axes)]),
-        {} if lesion.settings.filters else None,
     )
 
 

@@ -1,11 +1,10 @@
-"""One image's grey levels on a ``Layout``, with the runs and zones that several matrices are counted from.
+"""One image's grey levels on a ``Layout``, with the lines and zones that several matrices are counted from.
 
 In the examples, ``image`` is the slice that ``layout`` draws.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import cc3d
 import numpy as np
@@ -13,18 +12,7 @@ import numpy as np
 from ...processing.discretisation import Levels
 from ...processing.lesion import Lesion
 from .layout import Layout, Step, layouts
-
-_LONGEST_TOUR = 2**16
-"""Directions are counted together up to so many voxels or cells: few NumPy calls, on arrays that stay in the cache."""
-
-
-class Runs(NamedTuple):
-    """Along a few steps."""
-
-    ranks: np.ndarray
-    """Of each run along the tour, with 0 after each line. Each further step adds ``top_rank + 1`` to its ranks."""
-    counts: np.ndarray
-    """Indexed [length − 1, step, rank − 1]."""
+from .lines import Lines, count_lines
 
 
 class PaddedLevels:
@@ -38,40 +26,13 @@ class PaddedLevels:
         self.layout, self.levels = layout, levels
         self.ranks = levels.ranks[layout.members]
         self.top_rank = len(levels.occupied)
-        self.flat = layout.spread(self.ranks, np.min_scalar_type(self.top_rank))
-        self._runs: dict[tuple[Step, ...], Runs] = {}
+        self.flat = layout.spread(self.ranks, np.min_scalar_type(self.top_rank + layout.longest))
+        self._lines: dict[tuple[Step, ...], list[Lines]] = {}
 
-    def runs(self, steps: Sequence[Step]) -> list[Runs]:
-        """The runs of equal ranks, for a few of the steps at a time."""
-        few = max(_LONGEST_TOUR // max(self.ranks.size, (self.top_rank + 1) ** 2), 1)
-        return [self._runs_along(tuple(steps[first : first + few])) for first in range(0, len(steps), few)]
-
-    def _runs_along(self, steps: tuple[Step, ...]) -> Runs:
-        """Walking to the right, the ranks are 1 1 2 0 2 2 0. A run begins wherever the rank changes, at 0, 2, 3, 4 and
-        6, and reaches to the next beginning. The runs of rank 0 lie outside, and are not counted.
-
-        >>> runs = image._runs_along(((0, 1),))
-        >>> runs.ranks.tolist(), runs.counts[:, 0].tolist()  # rank 2 has a run of length 1; both have one of length 2
-        ([1, 2, 0, 2, 0], [[0, 1], [1, 1]])
-        """
-        if steps not in self._runs:
-            (tour, places), side = self.layout.tour(steps), self.top_rank + 1
-            walked = self.flat.take(tour, mode="wrap")
-            if len(steps) > 1:
-                walked = walked + places * side
-            changes = np.empty(len(walked) + 1, bool)
-            changes[0] = changes[-1] = True
-            np.not_equal(walked[1:], walked[:-1], out=changes[1:-1])
-            bounds = changes.nonzero()[0]
-            ranks, columns = walked.take(bounds[:-1], mode="wrap"), len(steps) * side
-            # Short integers are much faster. Where the bounds overflow them, their differences are still right.
-            bounds = bounds.astype(np.min_scalar_type((max(self.layout.mask.shape) + 1) * columns))
-            codes = bounds[1:] - bounds[:-1]  # length * columns + rank, built in place
-            codes *= columns
-            codes += ranks
-            counts = np.bincount(codes, minlength=(int(codes.max()) // columns + 1) * columns)
-            self._runs[steps] = Runs(ranks, counts.reshape(-1, len(steps), side)[1:, :, 1:])
-        return self._runs[steps]
+    def lines(self, steps: Sequence[Step]) -> list[Lines]:
+        if (steps := tuple(steps)) not in self._lines:
+            self._lines[steps] = count_lines(self.layout, self.flat, self.histogram, steps)
+        return self._lines[steps]
 
     @cached_property
     def histogram(self) -> np.ndarray:
