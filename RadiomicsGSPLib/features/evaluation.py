@@ -31,7 +31,7 @@ def evaluate(columns: list[Column], lesion: Lesion) -> tuple[dict[str, float], d
                 reasons[column.name] = why.note
         table = np.array(list(results.values()), float).reshape(len(results), -1 if results else 0)
         defined = ~np.isnan(table)
-        means = np.add.reduce(table, axis=1, where=defined) / defined.sum(axis=1) + 0.0  # no -0.0
+        means = np.where(defined, table, 0).sum(axis=1) / defined.sum(axis=1) + 0.0  # no -0.0
     values = {name: mean for name, mean in zip(results, means.tolist(), strict=True) if math.isfinite(mean)}
     return values, reasons | {name: _NOT_FINITE for name in results if name not in values}
 

@@ -172,6 +172,11 @@ class Lattice:
             in_file = box_within(native, tuple(slice(start, None) for start in self.scan.mask_start.tolist()))
             wider = grow_box(in_file, 1, grid.shape)
             resampled = self._by_itk(pasted(mask, in_file, wider).view(np.uint8), wider, grid.affine, method)[box] > 0
+        elif method == "nearest":
+            resampled = np.pad(mask, 1)  # whatever lies outside it is clipped to this rim
+            for axis in (2, 1, 0):
+                voxels = _taps(self._positions(axis, box[axis]), method)[0].ravel()
+                resampled = resampled.take(voxels - native[axis].start + 1, axis, mode="clip")
         else:
             source, first, second = self._interpolation(box, method)
             both = enclosing_box(source, native)

@@ -83,9 +83,10 @@ class Scan:
 
     def raw(self, box: Box) -> np.ndarray:
         """A float64 copy of a box of ``image``, with NaN for whatever is not finite."""
-        values = self.image.array[box].copy("K").astype(np.float64, order="C")  # the copy is turned within the cache
-        values[np.isinf(values)] = np.nan
-        return values
+        values = self.image.array[box].copy("K")  # the copy is turned within the cache
+        if values.dtype.kind == "f":
+            values[np.isinf(values)] = np.nan
+        return values.astype(np.float64, order="C")
 
     @cached_property
     def pixel_type(self) -> np.dtype:
@@ -113,13 +114,13 @@ class Scan:
             values, missing = np.ascontiguousarray(enhance(values, enhancement)[box[:2]]), missing[box[:2]]
         if normalisation.enabled:
             mean, deviation = self._moments
-            values = (values - mean) / deviation
+            values -= mean
+            values /= deviation
             if normalisation.clip:
                 values = values.clip(-normalisation.clip, normalisation.clip)
             values *= normalisation.scale
-        return np.ascontiguousarray(self.to_working.array(values)), self.to_working.array(
-            missing
-        ) if missing.any() else None
+        turned = self.to_working.array
+        return np.ascontiguousarray(turned(values)), turned(missing) if missing.any() else None
 
     @cached_property
     def _moments(self) -> tuple[float, float]:

@@ -44,7 +44,7 @@ class PaddedLevels:
     @cached_property
     def tones(self) -> np.ndarray:
         """Per voxel, its level counted from 1 at the lowest. Unlike ranks, tones keep the gaps between levels."""
-        tones = np.r_[0, self.levels.occupied - self.levels.occupied[0] + 1]
+        tones = np.concatenate([[0], self.levels.occupied - self.levels.occupied[0] + 1])
         largest_sum = tones[-1] * (2 * self.layout.distance + 1) ** self.layout.mask.ndim
         return tones.astype(np.int16 if largest_sum < 2**15 else np.int32).take(self.ranks, mode="wrap")
 
@@ -101,10 +101,8 @@ class PaddedLevels:
         [1.5, 2.25]
         """
         layout, tones = self.layout, self.tones
-        differences = layout.neighbour_sums(layout.spread(tones, tones.dtype), tones) / layout.neighbours_or_one
-        differences -= tones
-        differences[layout.lone] = 0
-        return np.abs(differences, out=differences)
+        sums = layout.neighbour_sums(layout.spread(tones, tones.dtype), tones)
+        return np.abs(sums - layout.neighbours * tones) / layout.neighbours_or_one
 
 
 def padded_levels(lesion: Lesion, scope: str) -> list[PaddedLevels]:
