@@ -19,6 +19,7 @@ from typing import IO, Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from .memory import keep_freed_memory
 from .version import __version__
 from .workers import use_one_thread, worker_count
 
@@ -174,6 +175,7 @@ def _send(message: Any, pipe: IO[bytes] | None, parts: Sequence[Any] = ()) -> No
 def serve() -> None:
     """A helper's life. A step that fails is left to the caller, who then meets the error itself."""
     use_one_thread()
+    keep_freed_memory()
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     jobs: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, jobs), daemon=True).start()

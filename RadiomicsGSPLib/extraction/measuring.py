@@ -10,6 +10,7 @@ from typing import Any
 from ..core.errors import RadiomicsError
 from ..core.helpers import Ahead
 from ..core.identity import LESION, Identity
+from ..core.memory import keep_freed_memory
 from ..core.notes import NameOption, Note, Private, flag_codes, in_python, joined
 from ..core.settings import Settings
 from ..core.workers import one_thread
@@ -95,6 +96,7 @@ def measure(
 
     ``tick`` comes before each step, and may raise to cancel. Unless the masks are ``complete``, there are no totals.
     """
+    keep_freed_memory()
     measurements: list[Measurement] = []
     burdens: dict[int, Burden] = {}
     spoiled: dict[int, bool] = defaultdict(lambda: not complete)

@@ -107,7 +107,7 @@ class Pieces:
 
     def indices(self, mask: np.ndarray) -> np.ndarray:
         """(n, 3): where the voxels of a packed mask really lie, in its C order."""
-        indices = np.argwhere(mask)
+        indices = np.array(np.unravel_index(np.flatnonzero(mask), mask.shape)).T  # faster than argwhere
         return indices + self.shifts(indices)
 
     def profile(self, array: np.ndarray, axis: int) -> np.ndarray:

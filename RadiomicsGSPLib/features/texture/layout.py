@@ -15,7 +15,7 @@ neighbour of the start of the next, so no loop has to test for an edge.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from math import prod
 from operator import mul
 
@@ -55,6 +55,9 @@ class Layout:
     def longest(self) -> int:
         """No line of voxels is as long as this."""
         return max(self.mask.shape)
+
+    def longest_along(self, step: Step) -> int:
+        return min(compress(self.mask.shape, step))
 
     def steps(self, distance: int) -> list[Step]:
         """One of each two opposite steps within a Chebyshev distance: 13 at distance 1, or 4 in a plane."""

@@ -35,22 +35,25 @@ def count_lines(layout: Layout, flat: np.ndarray, histogram: np.ndarray, steps: 
     [[0, 1, 3], [2, 1, 2], [3]]
     """
     side = len(histogram) + 1
-    tables = _tables(layout, flat, side, [layout.offset(step) for step in steps])
+    tables = _tables(layout, flat, side, steps)
     few = max(_AT_ONCE // (side * (side + layout.longest)), 1)
     return [_read(np.array(list(islice(tables, few))), histogram, layout.longest) for _ in steps[::few]]
 
 
-def _tables(layout: Layout, flat: np.ndarray, side: int, offsets: list[int]) -> Iterator[np.ndarray]:
-    """For each offset, the voxels by their rank and their ``_marks``."""
+def _tables(layout: Layout, flat: np.ndarray, side: int, steps: Sequence[Step]) -> Iterator[np.ndarray]:
+    """For each step, the voxels by their rank and their ``_marks``."""
     size, width = layout.size, side + layout.longest
-    few = min(max(_AT_ONCE // max(size, side * width), 1), len(offsets))
+    few = min(max(_AT_ONCE // max(size, side * width), 1), len(steps))
     rows = (
         layout.squeezed(flat[:size]) + np.arange(0, few * side, side, np.min_scalar_type(few * side * width))[:, None]
     )
     rows *= width
     walled = flat[:size] + np.multiply(flat[:size] == 0, side, dtype=flat.dtype)
-    for first in range(0, len(offsets), few):
-        marks = layout.squeezed(_marks(flat, walled, offsets[first : first + few], layout.longest))
+    for first in range(0, len(steps), few):
+        some = steps[first : first + few]
+        longest = max(map(layout.longest_along, some))  # up to 127, a countdown fits into bytes
+        marks = layout.squeezed(_marks(flat, walled, list(map(layout.offset, some)), longest))
+        marks += layout.longest - longest
         codes = (rows[: len(marks)] + marks).ravel()
         yield from np.bincount(codes, minlength=len(marks) * side * width).reshape(-1, side, width)[:, 1:]
 

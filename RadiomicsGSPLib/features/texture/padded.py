@@ -43,10 +43,13 @@ class PaddedLevels:
 
     @cached_property
     def tones(self) -> np.ndarray:
-        """Per voxel, its level counted from 1 at the lowest. Unlike ranks, tones keep the gaps between levels."""
-        tones = np.concatenate([[0], self.levels.occupied - self.levels.occupied[0] + 1])
+        """As ``flat``, but with levels counted from 1 at the lowest. Unlike ranks, tones keep the gaps between them."""
+        tones = self.levels.occupied - self.levels.occupied[0] + 1
         largest_sum = tones[-1] * (2 * self.layout.distance + 1) ** self.layout.mask.ndim
-        return tones.astype(np.int16 if largest_sum < 2**15 else np.int32).take(self.ranks, mode="wrap")
+        dtype = np.int16 if largest_sum < 2**15 else np.int32
+        if tones[-1] == self.top_rank:
+            return self.flat.astype(dtype)
+        return self.layout.spread(tones.astype(dtype).take(self.ranks - 1, mode="wrap"), dtype)
 
     @cached_property
     def zones(self) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +86,7 @@ class PaddedLevels:
         """
         layout, flat = self.layout, self.flat
         if tolerance:  # the outside, at 0, must be too far from every level to count
-            flat = layout.spread(self.tones.astype(np.int32) + tolerance, np.int32)
+            flat = self.tones + (flat > 0) * np.int32(tolerance)
         sizes = np.ones(len(flat), np.min_scalar_type(2 * len(layout.neighbour_offsets) + 1))
         for offset in layout.neighbour_offsets:
             here, there = flat[:-offset], flat[offset:]
@@ -100,9 +103,9 @@ class PaddedLevels:
         >>> image.tone_differences()[:2].tolist()
         [1.5, 2.25]
         """
-        layout, tones = self.layout, self.tones
-        sums = layout.neighbour_sums(layout.spread(tones, tones.dtype), tones)
-        return np.abs(sums - layout.neighbours * tones) / layout.neighbours_or_one
+        layout = self.layout
+        own = self.tones.take(layout.positions, mode="wrap")
+        return np.abs(layout.neighbour_sums(self.tones, own) - layout.neighbours * own) / layout.neighbours_or_one
 
 
 def padded_levels(lesion: Lesion, scope: str) -> list[PaddedLevels]:
