@@ -1,8 +1,14 @@
 """Interpolation and separable filters as one small matrix per axis, with the boundary rule folded in."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
+
+_WORTH_BANDS = 2**24
+"""With so many multiplications, it pays to leave out a matrix's zeros."""
+_BAND_ROWS = 24
+_WHOLE = [(slice(None), slice(None))]
 
 
 def fold(indices: np.ndarray, size: int, boundary: str) -> np.ndarray:
@@ -30,11 +36,27 @@ def axis_matrix(indices: np.ndarray, weights: np.ndarray, size: int) -> np.ndarr
 
 def along(matrix: np.ndarray, values: np.ndarray, axis: int) -> np.ndarray:
     """Multiply every line of a 3D array along one axis by a matrix."""
-    if axis == 1:
-        return matrix @ values
-    if axis == 0:
-        return (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
-    return (values.reshape(-1, values.shape[2]) @ matrix.T).reshape(*values.shape[:2], -1)
+    shape = (*values.shape[:axis], len(matrix), *values.shape[axis + 1 :])
+    result = np.empty(shape, np.result_type(matrix, values))
+    before, after = prod(shape[:axis]), prod(shape[axis + 1 :])
+    lines, out = values.reshape(before, values.shape[axis], after), result.reshape(before, len(matrix), after)
+    for rows, columns in _bands(matrix) if len(matrix) * values.size > _WORTH_BANDS else _WHOLE:
+        if axis == 2:
+            np.matmul(lines[:, columns, 0], matrix[rows, columns].T, out=out[:, rows, 0])
+        else:
+            np.matmul(matrix[rows, columns], lines[:, columns], out=out[:, rows])
+    return result
+
+
+def _bands(matrix: np.ndarray) -> list[tuple[slice, slice]]:
+    """A few rows at a time, with the columns in which they are not 0. A kernel's matrix is 0 far from its diagonal."""
+    count = max(len(matrix) // _BAND_ROWS, 1)
+    edges = np.arange(count + 1) * len(matrix) // count
+    used = np.logical_or.reduceat(matrix != 0, edges[:-1])
+    starts, stops = used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)
+    if (stops - starts).mean() > 0.75 * used.shape[1]:
+        return _WHOLE
+    return [(slice(*edges[k : k + 2]), slice(starts[k], stops[k])) for k in range(count)]
 
 
 def along_axes(values: np.ndarray, matrices: Sequence[np.ndarray | None]) -> np.ndarray:
