@@ -217,7 +217,7 @@ def _write(
         for entry, row, reason in assembly.rows():
             count += 1
             cards.add(entry, row)
-            if row["status"] == "failed" and not entry.excluded:
+            if row["status"] == "failed" and not entry.excluded and row.get("voxels") != 0:  # 0: an empty core
                 region = "" if row["region"] == LESION else f"{row['region']}: "
                 failures.append(Failure(entry.line, row["patient"], row["segment"], region + (reason or row["notes"])))
             for code in row["flags"].split():
@@ -225,10 +225,11 @@ def _write(
             yield row
 
     if not assembly.any_measured and output.exists():
-        entry, row, reason = next(assembly.rows())
-        raise InputError(
-            f"Every case failed, so {output} is left as it was. Line {entry.line}: {reason or row['notes']}"
-        )
+        for entry, row, reason in assembly.rows():
+            if not entry.excluded:
+                raise InputError(
+                    f"Every case failed, so {output} is left as it was. Line {entry.line}: {reason or row['notes']}"
+                )
     table = table_files(output, assembly.columns, rows(), provenance)
     writer.write([*table, private_file(output, assembly.links(output))])
     return count, failures, {code: list(patients) for code, patients in flags.items()}

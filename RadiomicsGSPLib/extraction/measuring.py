@@ -70,6 +70,11 @@ class Measurement:
             self.notes = [Note("Unexpected {kind}: {cause}", code="unexpected", kind=type(error).__name__, cause=cause)]
         return self
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is a rim, core or habitat without voxels. It has no features, but nothing went wrong."""
+        return isinstance(self.error, RadiomicsError) and self.error.code == "empty_region"
+
     def described(self, name_option: NameOption = in_python) -> dict[str, Any]:
         """The cells before the features, fit to be shared."""
         return {
@@ -81,6 +86,7 @@ class Measurement:
             "flags": flag_codes(self.notes),
             "notes": joined(self.notes, name_option, shared=True),
             "mask_method": "",
+            **({"voxels": 0} if self.is_empty else {}),
             **self.cells,
         }
 

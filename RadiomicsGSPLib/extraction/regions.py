@@ -17,7 +17,6 @@ from ..core.settings import Settings
 from ..processing.alignment import align
 from ..processing.components import Parts, parts_of
 from ..processing.perturbation import MILD, Perturbation
-from ..segmentation import segment
 from .deriving import check_other_image, with_derived
 from .target import Target
 
@@ -101,6 +100,8 @@ def _split(target: Target, components: str, ignore_frame_of_reference: bool) -> 
 def _segmented_again(target: Target, mask: Region, other: Image | None) -> Target:
     if target.error or target.identity.method == MANUAL or target.given.role != "lesion":
         return target
+    from ..segmentation import segment
+
     # On another image the mask is taken as it was drawn, so that both channels get the very same contour.
     rough = mask if other and not target.identity.part else target.given
     try:

@@ -76,6 +76,7 @@ def _radii_needed(column: Column, settings: Settings, spacing: np.ndarray) -> tu
     """The least radius at which a column can have a value, and the radius that it gets by default.
 
     For fractal, the default window holds the largest box twice, so that a window at the lesion's edge holds it once.
+    For gldzm, all but the centre of a window of radius 1 lie at its edge, so the default is larger.
     """
     if column.family == "fractal":
         widths = box_widths(settings, spacing, settings.fractal.sides[-1])
@@ -85,7 +86,7 @@ def _radii_needed(column: Column, settings: Settings, spacing: np.ndarray) -> tu
         texture = settings.texture
         nearest = min(texture.shells, default=texture.distance if column.family == "glcm" else 1)
         return (nearest + 1) // 2, ((nearest if settings.convention == "pyradiomics" else texture.reach) + 1) // 2
-    return 1, 1
+    return 1, 3 if column.family == "gldzm" else 1
 
 
 def _too_small(family: str, least: int) -> Note:

@@ -94,7 +94,7 @@ def command(
 
         write_lesion_report(report, scan, regions, result, ct=anatomy, overwrite=overwrite)
         click.echo(f"Wrote {report}.")
-    if any(row.error for row in result.measurements):
+    if any(row.error and not row.is_empty for row in result.measurements):
         raise click.exceptions.Exit(1)
 
 

@@ -151,5 +151,5 @@ def _convert(kind: type[S], data: Layer) -> S:
 def _refuse_unused(unused: dict[str, str], layer: Layer) -> None:
     for key, reason in unused.items():
         section, _, name = key.rpartition(".")
-        if name in (layer.get(section, {}) if section else layer):
+        if (layer.get(section, {}) if section else layer).get(name, False) is not False:  # a switch may stay off
             raise SettingsError(f"The setting '{key}' would have no effect, because {reason}.")

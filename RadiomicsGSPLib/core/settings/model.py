@@ -225,7 +225,7 @@ class Fields(Section, frozen=True):
              "these families take the scan's own voxels"),
             ("regions_from", not self.derived, "regions has none but the lesion"),
             ("unstandardised", self.convention != "ibsi" or used.isdisjoint({"morphology", "ivh"}),
-             "they are IBSI's features of morphology and ivh"),
+             "it only adds to IBSI's families morphology and ivh"),
             ("ivh", "ivh" not in self.families_of(None), "ivh is not measured on the original image"),
             ("bins", not binned, "no histogram or texture family is measured on the original image"),
             ("texture", used.isdisjoint(needing("matrices")), "no texture family is chosen"),

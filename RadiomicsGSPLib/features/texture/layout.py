@@ -52,12 +52,22 @@ class Layout:
         return [prod(self.mask.shape[axis + 1 :]) for axis in range(self.mask.ndim)]
 
     @cached_property
+    def _bounds(self) -> list[int]:
+        """For each axis, a length that no line of voxels reaches. Lines end between slices or parts side by side."""
+        bounds = list(self.mask.shape)
+        for axis in (axis for axis, size in enumerate(bounds) if size > 127):
+            planes = np.flatnonzero(self.mask.any(axis=tuple(set(range(len(bounds))) - {axis})))
+            stretches = np.cumsum(np.diff(planes, prepend=0) > self.distance)
+            bounds[axis] = int(np.bincount(stretches).max()) + 1
+        return bounds
+
+    @cached_property
     def longest(self) -> int:
         """No line of voxels is as long as this."""
-        return max(self.mask.shape)
+        return max(self._bounds)
 
     def longest_along(self, step: Step) -> int:
-        return min(compress(self.mask.shape, step))
+        return min(compress(self._bounds, step))
 
     def steps(self, distance: int) -> list[Step]:
         """One of each two opposite steps within a Chebyshev distance: 13 at distance 1, or 4 in a plane."""

@@ -201,6 +201,7 @@ def test_a_run_in_which_everything_fails_leaves_the_table(run, tmp_path):
     with pytest.raises(InputError, match="Every case failed"):
         run("image,mask\ngone.nii,p0.seg.nrrd")
     assert (tmp_path / "out.csv").read_bytes() == before
+    assert run("image,mask,exclude\ngone.nii,p0.seg.nrrd,no lesion").rows[0]["exclude"] == "no lesion"
 
 
 @pytest.mark.parametrize("preset", [None, "generic"])

@@ -13,6 +13,7 @@ from RadiomicsGSPLib import Image, Region, Settings, SettingsError
 from RadiomicsGSPLib.extraction import prepare
 from RadiomicsGSPLib.features.catalogue import feature_dictionary
 from RadiomicsGSPLib.processing.filters import response_maps
+from RadiomicsGSPLib.processing.separable import along, axis_matrix, fold
 
 MODES = {"mirror": "reflect", "nearest": "nearest", "periodic": "wrap", "zero": "constant"}
 FILTERS = [
@@ -162,3 +163,13 @@ def test_the_psma_paper_has_1781_columns():
     assert [sum(name.startswith(image) for name in names) for image in ("original", "log", "wav")] == [107, 930, 744]
     assert len(set(names)) == 1781
     assert "log-sigma-1-0-mm-3D_glcm_MCC" in names
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("boundary", ["mirror", "periodic"])
+def test_leaving_out_a_large_matrixs_zeros_changes_nothing(axis, boundary):
+    values = np.moveaxis(np.random.default_rng(axis).normal(size=(203, 23, 21)), 0, axis)
+    kernel = np.array([1.0, -2, 5, 3, 0.5])
+    matrix = axis_matrix(fold(np.arange(203)[:, None] + np.arange(-2, 3), 203, boundary), kernel, 203)
+    truth = ndimage.correlate1d(values, kernel, axis, mode={"mirror": "reflect", "periodic": "wrap"}[boundary])
+    np.testing.assert_allclose(along(matrix, values, axis), truth, atol=1e-12)

@@ -202,7 +202,9 @@ def test_a_cohort_never_shows_a_derived_region_as_its_lesion(tmp_path):
     pd.DataFrame(lines).to_csv(tmp_path / "manifest.csv", index=False)
     options = {"overrides": FEW | {"regions": "rim4,core40"}, "report": tmp_path / "q.html", "warn": print, "jobs": 1}
     summary = batch(tmp_path / "manifest.csv", tmp_path / "t.csv", **options)
-    assert summary.failures[0].reason.startswith("core40: The region is empty")
+    assert [failure.line for failure in summary.failures] == [4]  # the lost mask, and not the empty cores
+    cores = summary.to_dataframe().query("region == 'core40'")
+    assert cores["voxels"].tolist() == [0, 0] and cores["notes"].str.startswith("The region is empty").all()
     page = (tmp_path / "q.html").read_text(encoding="utf-8")
     assert (page.count("SUVmax"), page.count("GTV, core40: ")) == (2, 2)
     assert "1 failed" in page

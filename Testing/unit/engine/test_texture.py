@@ -13,7 +13,7 @@ from support.engine import features, measure
 
 from RadiomicsGSPLib import Image, Region, Settings, SettingsError
 from RadiomicsGSPLib.extraction.pipeline import prepare
-from RadiomicsGSPLib.features.texture import cells, counting, layout, padded, tones
+from RadiomicsGSPLib.features.texture import cells, counting, layout, lines, padded, tones
 from RadiomicsGSPLib.features.texture.matrices import texture_matrices
 
 FAMILIES = ["glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm"]
@@ -191,7 +191,18 @@ def test_more_than_255_occupied_levels_are_told_apart():
     assert {name: row[name] for name in truth} == pytest.approx(truth)
 
 
-@pytest.mark.parametrize("length", [80, 300, 70_000])
+@pytest.mark.parametrize(("aggregation", "distance"), [("3d_average", 1), ("3d_average", 2), ("2.5d_merged", 1)])
+def test_a_long_lesion_with_empty_planes_equals_naive_counting(aggregation, distance):
+    levels = np.random.default_rng(2).choice([1, 2], (280, 3, 2), p=[0.97, 0.03])
+    mask = np.ones(levels.shape, bool)
+    mask[5:270:2] = False  # a line with steps of 2 goes on across these
+    texture = {"aggregation": aggregation, "distance": distance}
+    row = measure(levels, mask, families=FAMILIES, bins={"width": 1, "start": 1}, texture=texture)
+    truth = expected(levels, mask, mask, aggregation, distance, 0)
+    assert {name: row[name] for name in truth} == pytest.approx(truth, nan_ok=True)
+
+
+@pytest.mark.parametrize("length", [80, 123, 124, 125, 126, 250, 300, 70_000])
 def test_a_long_run_overflows_no_short_integer(length):
     levels = np.r_[np.ones(length), 2, 2][:, None, None]
     runs = texture_matrices(lesion_of(levels, levels > 0), "glrlm")
@@ -279,7 +290,7 @@ def test_a_formula_gives_each_matrix_of_a_stack_its_own_value():
         assert together == pytest.approx(alone), feature.name
 
 
-@pytest.mark.parametrize("module", [cells, layout, padded, counting])
+@pytest.mark.parametrize("module", [cells, layout, padded, lines, counting])
 def test_the_worked_examples_are_right(module):
     levels = np.array([[1, 1, 4], [0, 4, 4]])[:, :, None]
     [image] = padded.padded_levels(lesion_of(levels, levels > 0), "2d")

@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 from support.engine import ball, measure
 
-from RadiomicsGSPLib import Settings, dictionary
+from RadiomicsGSPLib import Settings, SettingsError, dictionary
 from RadiomicsGSPLib.features.enclosures import box_sides, ellipsoid_semi_axes
 
 TURN = Rotation.from_rotvec([0.4, -0.7, 0.9])
@@ -39,3 +39,9 @@ def test_they_are_off_by_default_and_marked():
     added = [entry for entry in every if entry not in usual]
     assert {entry["ibsi_id"] for entry in added} == {"ZH1A", "IQYR", "SWZ1", "BRI8", "9CMM"}
     assert all("Not standardised" in entry["definition"] for entry in added)
+
+
+def test_only_the_switch_that_is_on_needs_its_families():
+    assert not Settings.load("pet", {"families": "pet,glcm", "unstandardised": False}).unstandardised
+    with pytest.raises(SettingsError, match="no effect"):
+        Settings.load("pet", {"families": "pet,glcm", "unstandardised": True})
