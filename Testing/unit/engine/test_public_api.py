@@ -55,7 +55,7 @@ def test_every_example_runs(tmp_path, monkeypatch):
         write_regions(regions, image, files / name)
     batch(manifest, files / "cohort.csv", "pet", perturb=1, jobs=2)
     runner, finder = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), doctest.DocTestFinder()
-    worked = {"cells.py", "counting.py", "layout.py", "padded.py"}  # test_texture.py runs these on their own image
+    worked = {"cells.py", "counting.py", "layout.py", "lines.py", "padded.py"}  # test_texture.py runs these
     for path in (path for path in SOURCES if path.parent.name != "texture" or path.name not in worked):
         if ">>> " in path.read_text(encoding="utf-8") and path.is_relative_to(ROOT / "RadiomicsGSPLib"):
             name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
