@@ -9,10 +9,10 @@ from ..core.image import Image, Region
 from ..core.settings import Settings
 from ..core.settings.loading import suv_kind
 from ..extraction.deriving import wanted_channel
-from ..extraction.pipeline import in_role
 from ..extraction.provenance import fingerprint
 from ..extraction.regions import Variation, identified_regions
 from ..io.reading import read_case
+from ..io.roles import in_role
 from ..io.tables import Table, provenance_path, read_table
 from ..processing.alignment import align
 from ..processing.perturbation import Perturbation

@@ -14,8 +14,8 @@ from ..core.errors import InputError, RadiomicsError
 from ..core.identifiers import is_placeholder
 from ..core.identity import MANUAL
 from ..core.notes import Option, in_python
-from ..extraction.pipeline import role_named
 from ..io.options import DEFAULTS, ReadOptions
+from ..io.roles import role_named
 from ..io.tables import Table, TableSource, open_table, parse_number
 from ..io.tables.table import MISSING
 from ..segmentation import parse_method

@@ -17,7 +17,7 @@ from ..core.image import Image, Region
 from ..core.settings import Settings
 from ..extraction.deriving import check_other_image, wanted_channel
 from ..extraction.measuring import measure
-from ..extraction.pipeline import in_role, unit_under, with_label
+from ..extraction.pipeline import unit_under, with_label
 from ..extraction.provenance import code_digest, describe_image, files_by_role, fingerprint, versions
 from ..extraction.regions import Variation, identified_regions
 from ..extraction.target import Target
@@ -26,6 +26,7 @@ from ..features.catalogue import plan
 from ..io.dicom import is_dicom
 from ..io.options import ReadOptions
 from ..io.reading import read_case
+from ..io.roles import in_role
 from ..processing.alignment import align
 from ..processing.resolution import at_resolution
 from ..segmentation import jaccard

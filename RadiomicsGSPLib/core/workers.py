@@ -30,8 +30,8 @@ Results = Generator[tuple[Any, Any], None, None]
 
 WINDOWS_WORKERS = 61
 """Windows cannot wait for more processes at once."""
-_WORTH_WORKERS = 8.0
-"""Seconds of work. A spawned worker takes about two to start."""
+_WORTH_FORKING, _WORTH_SPAWNING = 0.4, 8.0
+"""Seconds of work. A spawned worker takes about two to start, and a fork next to none."""
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -51,6 +51,7 @@ class Lost(Enum):
 def run_all(function: Callable[..., T], tasks: Sequence[tuple], jobs: int | None, progress: Progress) -> list[T]:
     """``function(*task)`` for each task, in order. Workers start only if the first tasks show that they will pay."""
     results: dict[int, T] = {}
+    worth = math.inf if worker_count(jobs) == 1 else _WORTH_FORKING if _may_fork() else _WORTH_SPAWNING
     start = time.perf_counter()
 
     def finish(index: int, result: T) -> None:
@@ -61,7 +62,7 @@ def run_all(function: Callable[..., T], tasks: Sequence[tuple], jobs: int | None
     with threadpool_limits(1):  # as in the workers, so that the results do not depend on jobs
         for done, task in enumerate(tasks):
             spent = time.perf_counter() - start
-            if jobs != 1 and done > 1 and spent > 0.5 and spent / done * (len(tasks) - done) > _WORTH_WORKERS:
+            if done > 1 and spent > worth / 16 and spent / done * (len(tasks) - done) > worth:
                 break
             finish(done, function(*task))
     remaining = list(enumerate(tasks))[len(results) :]
@@ -192,12 +193,15 @@ def _next_answer(workers: list[_Worker]) -> tuple[_Worker, Any]:
                 return worker, Lost.TIMED_OUT
 
 
+def _may_fork() -> bool:
+    """A fork inherits what is imported, but is safe only on Linux and with no other thread or GUI about."""
+    return sys.platform == "linux" and threading.active_count() == 1 and "qt" not in sys.modules
+
+
 def _start(work: Work, task: Any) -> _Worker:
-    # A fork inherits what is imported, but is safe only on Linux and with no other thread or GUI about. Loky's
-    # processes, unlike Python's spawned ones, do not run the caller's script again.
-    if sys.platform == "linux" and threading.active_count() == 1 and "qt" not in sys.modules:
+    if _may_fork():
         context: Any = multiprocessing.get_context("fork")
-    else:
+    else:  # Loky's processes, unlike Python's spawned ones, do not run the caller's script again
         from joblib.externals.loky.backend import get_context
 
         context = get_context("loky")

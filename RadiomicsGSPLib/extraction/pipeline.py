@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ..core.errors import InputError, RadiomicsError, suggest
-from ..core.image import Image, Region, Role, Tissue
+from ..core.image import Image, Region
 from ..core.settings import Settings
 from ..core.settings.loading import suv_kind
 from ..core.settings.model import Overrides, Source
@@ -16,7 +16,7 @@ from ..features.catalogue import plan
 from ..io.arrays import Axes
 from ..io.options import DEFAULTS, ReadOptions
 from ..io.reading import read_case, read_image
-from ..io.roles import with_role
+from ..io.roles import in_role
 from ..io.segments import choices
 from ..processing.alignment import align
 from ..processing.lesion import Lesion
@@ -161,10 +161,13 @@ def other_image(image: Image, settings: Settings, ct: Any, pet: Any) -> Image | 
     """The one that the derived regions need, if any."""
     channel = wanted_channel(image, settings)
     source = {"ct": ct, "pet": pet, None: None}[channel]
-    if source is None:
-        return None
+    return read_channel(source, channel) if channel and source is not None else None
+
+
+def read_channel(source: Any, channel: str) -> Image:
+    """A folder may hold the whole visit: its ``pet`` or ``ct`` is read."""
     is_folder = isinstance(source, str | PathLike) and Path(source).is_dir()
-    return read_image(source, options=ReadOptions(series=channel.upper() if channel and is_folder else None))
+    return read_image(source, options=ReadOptions(series=channel.upper() if is_folder else None))
 
 
 def unit_under(settings: Settings, image: Image) -> str:
@@ -191,16 +194,3 @@ def with_roles(regions: list[Region], roles: Mapping[str, str]) -> list[Region]:
         if name not in names:
             raise InputError(f"A role is given for '{name}', which is not measured. {suggest(name, names)}")
     return [in_role(each, roles[each.name]) if each.name in roles else each for each in regions]
-
-
-def in_role(region: Region, text: str) -> Region:
-    named = role_named(text)
-    return with_role(region, "reference", named) if named in get_args(Tissue) else with_role(region, named)
-
-
-def role_named(text: str) -> Any:
-    """A role, or the tissue of a reference."""
-    choices = (*get_args(Role), *get_args(Tissue))
-    if (named := text.strip().lower()) not in choices:
-        raise InputError(f"'{text}' is not a role. {suggest(text, choices)}")
-    return named

@@ -7,8 +7,9 @@ contradicts, is flagged; and a segment of which nothing is known is a lesion.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
+from ..core.errors import InputError, suggest
 from ..core.image import Region, Role, Tissue
 from ..core.notes import Flag, Note
 
@@ -238,3 +239,16 @@ def _words(name: str) -> str:
     """Lower case, with a blank between words: ``LiverRef_3cm`` is ``liver ref 3 cm``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])
     return " ".join(re.findall(r"[^\W\d_]+|\d+|[-+]", spaced.casefold()))
+
+
+def in_role(region: Region, text: str) -> Region:
+    named = role_named(text)
+    return with_role(region, "reference", named) if named in get_args(Tissue) else with_role(region, named)
+
+
+def role_named(text: str) -> Any:
+    """A role, or the tissue of a reference."""
+    choices = (*get_args(Role), *get_args(Tissue))
+    if (named := text.strip().lower()) not in choices:
+        raise InputError(f"'{text}' is not a role. {suggest(text, choices)}")
+    return named

@@ -99,10 +99,9 @@ def command(
 
 
 def _read_ct(path: Path, scan: "Image") -> "Image":
-    from ...io.options import ReadOptions
-    from ...io.reading import read_image
+    from ...extraction.pipeline import read_channel
 
-    ct = read_image(path, options=ReadOptions(series="CT" if path.is_dir() else None))
+    ct = read_channel(path, "ct")
     if ct.frame_of_reference and scan.frame_of_reference not in ("", ct.frame_of_reference):
         raise InputError(f"{path} is in another frame of reference than the image, so the two cannot be fused.")
     return ct
