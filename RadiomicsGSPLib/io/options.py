@@ -3,10 +3,13 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
-from ..core.image import Image
 from ..core.notes import Note, Option, Private
+
+if TYPE_CHECKING:  # the command line's help imports this module, and must not load NumPy
+    from ..core.image import Image
 
 # Wide enough for mice and for therapy doses, narrow enough to catch a value given in another unit.
 RANGES = {
@@ -95,7 +98,7 @@ class ReadOptions:
                 "There is no frame {number}: frames are counted from 1.", code="no_such_frame", number=self.frame
             )
 
-    def allows_other_patient(self, image: Image) -> bool:
+    def allows_other_patient(self, image: "Image") -> bool:
         """The user may have said so here, or when the image was read."""
         return self.ignore_patient_id or bool(image.provenance.get("ignore_patient_id"))
 
