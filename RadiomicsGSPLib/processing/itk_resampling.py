@@ -8,7 +8,8 @@ Those bits depend on the position of the file's first voxel, so the image that I
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.geometry import Box
+from ..core.geometry import Box, whole_box
+from ..core.image import FileGrid
 from .axes import stored_spacing
 
 INTERPOLATORS = {"nearest": "sitkNearestNeighbor", "linear": "sitkLinear", "cubic": "sitkBSpline"}
@@ -29,10 +30,10 @@ def resampled_by_itk(
 
     The new grid has the axes of the mask's file, and begins at its index ``first``.
     """
-    part = sitk.GetImageFromArray(values.T)
-    image = _zeros([int(axis.stop) for axis in box], part.GetPixelID(), affine)
-    image[tuple(slice(int(axis.start), int(axis.stop)) for axis in box)] = part
-    mask = _zeros([1, 1, 1], sitk.sitkUInt8, mask_affine)
+    image = sitk.GetImageFromArray(values.T)
+    if any(axis.start for axis in box):
+        image = sitk.ConstantPad(image, [int(axis.start) for axis in box], [0, 0, 0])
+    image, mask = _placed(image, affine), _placed(sitk.Image([1, 1, 1], sitk.sitkUInt8), mask_affine)
     resampler = sitk.ResampleImageFilter()
     resampler.SetOutputOrigin(mask.TransformContinuousIndexToPhysicalPoint(first.tolist()))
     resampler.SetOutputSpacing(spacing.tolist())
@@ -42,8 +43,30 @@ def resampled_by_itk(
     return sitk.GetArrayFromImage(resampler.Execute(image)).T
 
 
-def _zeros(size: list[int], pixel_id: int, affine: np.ndarray) -> sitk.Image:
-    image, spacing = sitk.Image(size, pixel_id), stored_spacing(affine)
+def nearest_by_itk(
+    grid: FileGrid, axis: int, first: np.ndarray, spacing: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    """Along one axis of the new grid, the index of the file's nearest voxel, or −1 beyond the file.
+
+    The file's axes must be x, y and z in this order. Only then does each round by itself, so that one line is enough.
+    """
+    along = np.arange(3) == axis
+    numbers = np.arange(1, grid.shape[axis] + 1, dtype=np.int32).reshape(np.where(along, -1, 1))
+    line = resampled_by_itk(
+        numbers,
+        whole_box(numbers.shape),
+        grid.affine,
+        mask_affine=grid.affine,
+        first=first * along,
+        spacing=spacing,
+        shape=tuple(np.where(along, shape, 1).tolist()),
+        interpolator="nearest",
+    )
+    return line.ravel() - 1
+
+
+def _placed(image: sitk.Image, affine: np.ndarray) -> sitk.Image:
+    spacing = stored_spacing(affine)
     image.SetOrigin(affine[:3, 3].tolist())
     image.SetSpacing(spacing.tolist())
     image.SetDirection((affine[:3, :3] / spacing).ravel().tolist())

@@ -132,7 +132,7 @@ class Lattice:
         method: str = settings.resampling.interpolation
         if settings.pyradiomics.interpolator != "none":
             method = settings.pyradiomics.interpolator
-        elif not self._has_ties(box, nearest=method == "nearest"):
+        elif not self._tied_axes(box, nearest=method == "nearest"):
             if pixel_type.kind == "f" or method == "nearest":
                 return core, bases
             values = along_axes(core, bases)
@@ -167,16 +167,8 @@ class Lattice:
         box = self.box_around(native)
         refuse_over(box, MAX_LESION_VOXELS, "The lesion's bounding box")
         method = self.scan.settings.resampling.mask_interpolation
-        if self.scan.settings.convention == "pyradiomics" and method == "nearest" and self._has_ties(box, nearest=True):
-            grid = self.scan.mask_grid
-            in_file = box_within(native, tuple(slice(start, None) for start in self.scan.mask_start.tolist()))
-            wider = grow_box(in_file, 1, grid.shape)
-            resampled = self._by_itk(pasted(mask, in_file, wider).view(np.uint8), wider, grid.affine, method)[box] > 0
-        elif method == "nearest":
-            resampled = np.pad(mask, 1)  # whatever lies outside it is clipped to this rim
-            for axis in (2, 1, 0):
-                voxels = _taps(self._positions(axis, box[axis]), method)[0].ravel()
-                resampled = resampled.take(voxels - native[axis].start + 1, axis, mode="clip")
+        if method == "nearest":
+            resampled = self._nearest_of(mask, native, box)
         else:
             source, first, second = self._interpolation(box, method)
             both = enclosing_box(source, native)
@@ -186,17 +178,36 @@ class Lattice:
         tight = bounding_box(resampled)
         return np.ascontiguousarray(resampled[tight]), moved_box(tight, box)
 
+    def _nearest_of(self, mask: np.ndarray, native: Box, box: Box) -> np.ndarray:
+        """In ``box``, the nearest voxels of a mask that fills ``native``. For PyRadiomics, ITK decides the ties."""
+        grid, start = self.scan.mask_grid, self.scan.mask_start.tolist()
+        tied = self._tied_axes(box, nearest=True) if self.scan.settings.convention == "pyradiomics" else []
+        if tied and (grid.affine[:3, :3][~np.eye(3, dtype=bool)].any() or self.scan.settings.dimensions == 2):
+            in_file = box_within(native, tuple(slice(first, None) for first in start))
+            wider = grow_box(in_file, 1, grid.shape)
+            return self._by_itk(pasted(mask, in_file, wider).view(np.uint8), wider, grid.affine, "nearest")[box] > 0
+        mask = np.pad(mask, 1)  # whatever lies outside it is clipped to this rim
+        for axis in (2, 1, 0):
+            voxels = _taps(self._positions(axis, box[axis]), "nearest")[0].ravel()
+            if axis in tied:
+                from .itk_resampling import nearest_by_itk
+
+                voxels = nearest_by_itk(grid, axis, self.first, self.spacing, self.shape)[box[axis]] + start[axis]
+            mask = mask.take(voxels - native[axis].start + 1, axis, mode="clip")
+        return mask
+
     def _positions(self, axis: int, part: slice) -> np.ndarray:
         return self._start[axis] + self.step[axis] * np.arange(part.start, part.stop)
 
-    def _has_ties(self, box: Box, nearest: bool) -> bool:
-        """Whether a voxel lies on the far edge of the scan; or, if the ``nearest`` is wanted, on any voxel's edge."""
+    def _tied_axes(self, box: Box, nearest: bool) -> list[int]:
+        """Those with a voxel on the far edge of the scan; or, if the ``nearest`` is wanted, on any voxel's edge."""
+        tied = []
         for axis, part in enumerate(box):
             from_corner = self._positions(axis, part) + 0.5
             edges = np.rint(from_corner) if nearest else self.scan.working.array.shape[axis]
             if (np.abs(from_corner - edges) < 1e-8).any():
-                return True
-        return False
+                tied.append(axis)
+        return tied
 
     def _by_itk(self, values: np.ndarray, box: Box, affine: np.ndarray, method: str) -> np.ndarray:
         """This whole grid, from values that fill a box of the file with this affine."""
