@@ -227,15 +227,15 @@ def _methods(study: SimilarityStudy) -> Iterator[str]:
     averaged = len(set(study.lesions.patients)) < len(study.lesions)
     yield f"The analysis covered {cohort_size(study)}{', averaged within each patient' if averaged else ''}."
     if "similarity" in study.tables:
+        as_published = options.published == "fractal"
+        cosine, scope = ("signed", "Over all pairs") if as_published else ("absolute", "For each target")
         yield (
             f"Every varying feature was compared with {listing(_name(study, one) for one in options.targets)}, on the "
-            "patients in whom both "
-            "had a value, by Pearson's r, Spearman's ρ, distance correlation, the maximal information coefficient "
-            "(α = 0.6, c = 15) and the cosine of z-scored values. The consensus was the mean z-score of |r|, |ρ|, "
-            "distance correlation, MIC and the signed cosine, and its stability was checked by leaving out each metric "
-            f"in turn. {'Over all pairs' if options.published == 'fractal' else 'For each target'}, the p-values of r "
-            "and "
-            "ρ were adjusted by the Benjamini–Hochberg method."
+            "patients in whom both had a value, by Pearson's r, Spearman's ρ, distance correlation, the maximal "
+            "information coefficient (α = 0.6, c = 15) and the cosine of z-scored values. The consensus was the mean "
+            "z-score of |r|, |ρ|, "
+            f"distance correlation, MIC and the {cosine} cosine, and its stability was checked by leaving out each "
+            f"metric in turn. {scope}, the p-values of r and ρ were adjusted by the Benjamini–Hochberg method."
         )
     if options.by:
         stresses = study.lesions.table.provenance.get("simulation", {}).get("stresses", ())

@@ -34,7 +34,7 @@ PUBLISHED = {  # Pearson's r without wavelets (Tables 4 and 5) and with them (6 
 def study():
     """The tables list no wavelet feature, and a pair's r does not depend on the others, so those are left out."""
     table = simulate(1000, overrides={"filters": []}, jobs=1)
-    return similarity(table, features=["original_gl*", "original_ng*"], jobs=1)
+    return similarity(table, features=["original_gl*", "original_ng*"], published="fractal", jobs=1)
 
 
 @pytest.mark.parametrize(("target", "feature"), PUBLISHED)

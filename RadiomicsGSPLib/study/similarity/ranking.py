@@ -18,7 +18,10 @@ REDUNDANT = 0.9
 def rank_features(
     values: pd.DataFrame, targets: list[str], jobs: int | None, progress: Progress, as_published: bool = False
 ) -> pd.DataFrame:
-    """As published, the targets are not ranked against each other, and p-values are adjusted over all of them."""
+    """As published, the cosine keeps its sign, so that a target's mirror image ranks low.
+
+    The targets are then not ranked against each other, and p-values are adjusted over all of them.
+    """
     columns = {name: column.to_numpy() for name, column in values.items()}
     pairs = [(columns[target], column) for target in targets for name, column in columns.items() if name != target]
     measured = np.array(run_all(_beyond_linear, pairs, jobs, progress)).reshape(len(targets), -1, 3)
@@ -26,10 +29,9 @@ def rank_features(
     for target, (dcor, mics, n) in zip(targets, measured.transpose(0, 2, 1), strict=True):
         others = values.drop(columns=target)
         r, rho = (correlations(others.to_numpy(), columns[target][:, None], ranks)[:, 0] for ranks in (False, True))
-        # The paper's cosine is that of z-scored features, which is r.
-        part = pd.DataFrame(
-            {"target": target, "feature": others.columns, **dict(zip(METRICS, (r, rho, dcor, mics, r), strict=True))}
-        )
+        cosine = r if as_published else np.abs(r)  # that of z-scored features is r
+        metrics = dict(zip(METRICS, (r, rho, dcor, mics, cosine), strict=True))
+        part = pd.DataFrame({"target": target, "feature": others.columns, **metrics})
         if as_published:
             ranked = ~others.columns.isin(targets)
             part, n = part[ranked].copy(), n[ranked]
@@ -56,7 +58,7 @@ def _beyond_linear(x: np.ndarray, y: np.ndarray) -> tuple[float, float, int]:
 
 
 def _z_scores(part: pd.DataFrame) -> pd.DataFrame:
-    """Of |r|, |ρ|, dCor, MIC and the cosine. As in the paper the cosine keeps its sign, so mirror images rank lower."""
+    """Of |r|, |ρ|, dCor, MIC and the cosine."""
     scores = part[METRICS].assign(pearson=part["pearson"].abs(), spearman=part["spearman"].abs())
     return (scores - scores.mean()) / np.where(varies(scores.to_numpy()), scores.std(), np.inf)
 

@@ -39,6 +39,13 @@ def test_the_consensus_is_the_mean_of_five_z_scores(study):
     assert rows.set_index("feature")["redundant"][[LACUNARITY, NAMES[2]]].tolist() == [True, False]
 
 
+def test_a_mirror_image_ranks_lower_only_as_published(table):
+    mirrored = table.assign(original_glcm_mirror=-table[SIGNAL])
+    for published, is_alike in ((None, True), ("fractal", False)):
+        rows = similarity(mirrored, DIMENSION, top=1, published=published)["similarity"].set_index("feature")
+        assert (rows["consensus"][SIGNAL] - rows["consensus"]["original_glcm_mirror"] < 0.1) == is_alike
+
+
 def test_mirror_images_fall_into_two_blocks(study):
     block = study["neighbourhood"].set_index("feature")["block"]
     assert block[DIMENSION] == block[SIGNAL] != block[LACUNARITY] == block[NAMES[7]]
