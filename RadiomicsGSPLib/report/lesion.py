@@ -3,7 +3,7 @@
 It uses no pyplot, pandas or scikit-learn, and changes no setting of matplotlib, so it can run in a thread of Slicer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from .words import counted, extraction, suv_derivation
 
 MOST_PICTURED = 20
 """Of more lesions than this, only the largest get pictures."""
+_MOST_FINDINGS = 10
 _PET_HEADLINE = {"mtv": "volume", "suv_max": "SUVmax", "suv_peak": "SUVpeak", "suv_mean": "SUVmean", "tlg": "TLG"}
 _HEADLINES = (
     {("pet", feature): title for feature, title in _PET_HEADLINE.items()},
@@ -98,7 +99,7 @@ def lesion_page(image: Image, regions: Sequence[Region], result: Result, ct: Ima
         notes.append(f"Only the {MOST_PICTURED} largest lesions are pictured.")
     grid = f"{' × '.join(map(str, image.array.shape))} voxels of {' × '.join(f'{mm:.3g}' for mm in image.spacing)} mm"
     subtitle = " · ".join(filter(None, [counted(len(parts), "segment"), grid, result.image["unit"]]))
-    findings = [*_totals(segments, result), *(_finding(row, columns) for row in titled)]
+    findings = [*_totals(segments, result), *_findings(titled, segments, columns)]
     methods = extraction(result.settings, result.settings.hash)
     return Page("Lesion report", subtitle, findings, notes, chapters, methods, notes_last=True).html()
 
@@ -148,6 +149,20 @@ def _totals(segments: list[Row], result: Result) -> list[str]:
     ]
     covered = listing((one["segment"] for one in lesions), 12)
     return [f"In all, {counted(int(row['lesion_count']), 'lesion')} ({covered}): {', '.join(facts)}."]
+
+
+def _findings(rows: list[Row], segments: list[Row], columns: dict[str, Description]) -> Iterator[str]:
+    """If there are many rows, only the largest lesions, the other segments, and the failures."""
+    if len(rows) <= _MOST_FINDINGS:
+        yield from (_finding(row, columns) for row in rows)
+        return
+    lesions = sorted((row for row in segments if row["role"] == "lesion"), key=lambda row: -row["voxels"])
+    others = [row for row in segments if row["role"] != "lesion"]
+    shown = [*lesions[: _MOST_FINDINGS // 2], *sorted(others, key=lambda row: row["role"] != "reference")[:3]]
+    failed = [row for row in rows if row["status"] != "ok"]
+    yield from (_finding(row, columns) for row in (*shown, *failed))
+    if rest := len(rows) - len(shown) - len(failed):
+        yield f"Of the lesions, these are the largest. The chapters below have {counted(rest, 'more region')}."
 
 
 def _finding(row: Row, columns: dict[str, Description]) -> str:

@@ -52,6 +52,14 @@ def test_only_the_largest_parts_of_a_split_segment_are_pictured(tmp_path, monkey
     assert len(pictures) == 1 and html.index("<h2>a (1)") < html.index("image/png") < html.index("<h2>a (2)")
 
 
+def test_of_many_lesions_the_findings_name_the_largest_and_the_failures(tmp_path, monkeypatch):
+    monkeypatch.setattr(lesion, "MOST_PICTURED", 0)
+    regions = [Region(f"L{size}", (2 * size == X) & (Y == 3) & (size > Z), AFFINE) for size in range(13)]
+    html, _ = report(tmp_path, PET, regions, overrides={"families": ["pet"]})
+    assert re.findall(r"L(\d+): \d+ voxel", html) == ["12", "11", "10", "9", "8"]
+    assert "L0 could not be measured" in html and "7 more regions" in html and html.count("<h2>L") == 12
+
+
 def test_a_single_slice_shows_its_wavelet_bands(tmp_path):
     image, region = Image(PET.array[..., 10:11], AFFINE), Region("a", BALL[..., 10:11], AFFINE)
     html, pictures = report(tmp_path, image, [region], preset="fractal-paper")
