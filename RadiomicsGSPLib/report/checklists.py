@@ -69,7 +69,9 @@ def page(study: ModelStudy | ValidationStudy) -> bytes:
 def _cohort(study: ModelStudy | ValidationStudy) -> Answers:
     lesions, outcome, flow = study.lesions, study.outcome, study["flow"]
     counts = f"{cohort_size(study)}; {outcome.events_are} {counted(study.events, 'patient')}."
-    sites = [f"{name} has {counted(len(set(lesions.texts(name)) - {''}), 'value')}" for name in distinct_sites(lesions)]
+    sites = [
+        f"{name} has {counted(len(set(lesions.groups(name)) - {''}), 'value')}" for name in distinct_sites(lesions)
+    ]
     losses = flow[flow["patients_left_out"] > 0]
     reasons = "; ".join(f"{row.patients_left_out} ({row.step})" for row in losses.itertuples())
     readers = [name for name in lesions.distinct("reader") if name]

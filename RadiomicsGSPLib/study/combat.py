@@ -115,6 +115,9 @@ def corrected(
 
 
 def site_indices(known: list[str], sites: np.ndarray) -> np.ndarray:
+    """A site may be written in other capitals than it was in fitting."""
+    spelt = {str(name).casefold(): name for name in known}
+    sites = np.array([site if site in known else spelt.get(str(site).casefold(), site) for site in sites], dtype=object)
     if unseen := sorted(set(sites) - set(known)):
         raise InputError(
             f"ComBat was fitted on the sites {listing(known)}, and cannot correct {listing(unseen)}. "

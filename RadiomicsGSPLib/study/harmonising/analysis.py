@@ -107,7 +107,7 @@ def _hash_of(lesions: Lesions) -> str:
 
 def _learn(lesions: Lesions, site: str) -> Parameters:
     once = single_version(lesions)
-    data = pd.DataFrame(once.values).assign(site=once.texts(site)).rename(columns=str)
+    data = pd.DataFrame(once.values).assign(site=once.groups(site)).rename(columns=str)
     combat, names = ComBat("site").fit(data, groups=once.patients), np.array(once.names)
     effects = (combat.mean_, combat.sd_, combat.shift_, combat.variance_)
     adjusted, unchanged = names[combat.adjusted_], names[~combat.adjusted_ & ~combat.dropped_]

@@ -15,6 +15,7 @@ _IDENTIFYING = re.compile(
     r"(patient|first|last|family|given|full|sur|fore)?name|initials|dob|.*birth.*|mrn|(hospital|nhs|accession|record)(number|no|id)?"
     r"|patientid|address|(tele)?phone|e?mail"
 )
+_DATE_NAME = re.compile(r"date|datum|fecha|(?<![a-z])(do[sdx]|dt)(?![a-z])", re.IGNORECASE)
 _MOST_NAMED = 30
 _OURS = ("settings_hash", "segment", "timepoint", "channel", "role", "region")
 
@@ -46,8 +47,7 @@ def clinical_cells(table: Table, patients: Sequence[str], warn: Callable[[str], 
     private = [
         name
         for letters, name in plain.items()
-        if name != key
-        and (_identifies(letters, table.texts(name)) or any(map(DATE.fullmatch, _days(table.texts(name)))))
+        if name != key and (_identifies(letters, table.texts(name)) or _holds_dates(table, name))
     ]
     if private:
         warn(f"Left out of the clinical data, since they could identify patients: {listing(private, _MOST_NAMED)}.")
@@ -78,8 +78,12 @@ def _identifies(letters: str, texts: list[str]) -> bool:
     return bool(_IDENTIFYING.fullmatch(letters)) and (letters != "hospital" or len(set(texts)) > len(texts) / 2)
 
 
-def _days(texts: list[str]) -> list[str]:
-    return [re.sub(r"[ T]\d\d?:\d\d.*", "", text) for text in texts]
+def _holds_dates(table: Table, name: str) -> bool:
+    """As text; or, under a name that says so, as a spreadsheet's count of days."""
+    texts = table.texts(name)
+    if any(DATE.fullmatch(re.sub(r"[ T]\d\d?:\d\d.*", "", text)) for text in texts):
+        return True
+    return bool(_DATE_NAME.search(name)) and any(10_000 < (table.number(text) or 0) < 60_000 for text in texts)
 
 
 def _patient_named(text: str, known: set[str]) -> str | None:

@@ -66,7 +66,7 @@ class Design:
         outcome = kind.read(lesions.take(rows), options)
         site = site_column(lesions.take(rows), outcome, options)
         sites = lesions.levels(site)[rows] if site else None
-        combat = lesions.texts(options.combat)[rows] if options.combat else None
+        combat = lesions.groups(options.combat)[rows] if options.combat else None
         splits = repeated_splits(lesions, Dataset(lesions.values[rows], outcome, people[rows], combat), sites, options)
         options = msgspec.structs.replace(
             options,
@@ -134,7 +134,7 @@ class Design:
             lesions.values[:, features],
             self.outcome,
             self.resampler.patients,
-            lesions.texts(combat) if combat and features else None,
+            lesions.groups(combat) if combat and features else None,
             np.hstack(terms),
         )
         robust = None if self.robust is None else self.robust[:, features]

@@ -93,7 +93,7 @@ def harmonisable(lesions: Lesions, combat: str | None, levels: Levels) -> tuple[
     if not combat:
         return lesions, []
     parts = map(lesions.take, levels.values())
-    lost = np.any([varies(part.values) & ~usable(part.values, part.texts(combat)) for part in parts], axis=0)
+    lost = np.any([varies(part.values) & ~usable(part.values, part.groups(combat)) for part in parts], axis=0)
     if not lost.any():
         return lesions, []
     names = np.array(lesions.names, dtype=object)

@@ -142,7 +142,7 @@ class Requirements(msgspec.Struct, frozen=True):
                     f"the model takes {self.scope} only, and there is no '{column}' column to show that these rows "
                     f"are such. {remedy}"
                 )
-            wanted = np.isin(lesions.levels(column), values)
+            wanted = np.isin([level.casefold() for level in lesions.levels(column)], list(map(str.casefold, values)))
             if lesions.table.find(column):  # a model of 1.0 may hold the dates that ``levels`` hides
                 wanted |= np.isin(lesions.texts(column), values)
             lesions = lesions.without(~wanted, "the model takes {scope} only", code="other_level", scope=self.scope)

@@ -14,7 +14,7 @@ _FEWEST_FOR_SPREAD = 5
 
 def scanner_effects(lesions: Lesions, site: str) -> tuple[Lesions, dict[str, pd.DataFrame]]:
     """Tests of a shift and of the spread, on each patient's mean, so that many lesions are still one observation."""
-    own = pd.Series(lesions.texts(site)).groupby(lesions.patients)
+    own = pd.Series(lesions.groups(site)).groupby(lesions.patients)
     sites = own.first().where(own.nunique() == 1, "")
     known = (sites != "").to_numpy()
     if unknown := int((~known).sum()):

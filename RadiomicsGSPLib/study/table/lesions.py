@@ -94,12 +94,19 @@ class Lesions:
             return (pd.factorize(np.array(self.table.texts(column)))[0] + 1).astype(str).astype(object)[self.rows]
         return self.texts(column)
 
+    def groups(self, column: str) -> np.ndarray:
+        """The cells of a column of sites or readers. Zurich and zurich are one, under the table's first spelling."""
+        first: dict[str, str] = {}
+        spelt = [first.setdefault(text.casefold(), text) for text in self.table.texts(column)]
+        return np.array(spelt, dtype=object)[self.rows]
+
     def levels(self, column: str) -> np.ndarray:
         """Each row's group. In our tables, as in a manifest, a method has any case, and is manual unless named."""
         if column.casefold() == "method" and is_ours(self.table):
             texts = self.texts(column) if self.table.find(column) else [""] * len(self)
             return np.array([text.lower() or MANUAL for text in texts], dtype=object)
-        texts = self.shared(column)
+        is_hidden = self.is_private(column) or self.table.find(column) == self.dimensions.get("timepoint")
+        texts = self.shared(column) if is_hidden else self.groups(column)
         return np.where(texts == "", "(empty)", texts)
 
     @property
@@ -120,7 +127,7 @@ class Lesions:
     @property
     def site_columns(self) -> list[str]:
         """Those named like a site, and then like a scanner, that tell any rows apart."""
-        return [name for name in guess_sites(self.table.columns) if len({"", *self.distinct(name)}) > 2]
+        return [name for name in guess_sites(self.table.columns) if len({"", *self.groups(name)}) > 2]
 
     @property
     def site_column(self) -> str | None:

@@ -105,10 +105,7 @@ def _chosen_rows(lesions: Lesions, where: Mapping[str, str], chosen: Collection[
 
 
 def _matching_rows(lesions: Lesions, column: str, wanted: str) -> Lesions:
-    texts = lesions.texts(column)
-    matching = texts == wanted
-    if column in lesions.dimensions.values():
-        matching = np.array([text.casefold() == wanted.casefold() for text in texts])
+    matching = np.array([text.casefold() == wanted.casefold() for text in lesions.texts(column)])
     if lesions.timepoints and not matching.any():  # such as each patient's second date
         matching = lesions.timepoints.labels == wanted
     if not matching.any():

@@ -125,6 +125,12 @@ def test_clinical_data_are_merged_and_those_who_do_not_match_are_named(table):
         join(table, clinical="clinical.csv", warn=heard.append)
 
 
+def test_a_date_that_a_spreadsheet_wrote_as_a_number_is_left_out(table):
+    clinical = pd.DataFrame({"patient": ["A"], "diagnosis_date": [43903], "platelets": [43903], "up to date": [1]})
+    frame = join(table, clinical=clinical, warn=lambda _: None)
+    assert [name for name in clinical if name not in frame] == ["diagnosis_date"]
+
+
 def test_an_export_of_40_patients_goes_to_a_model_of_pet_and_ct():
     random = np.random.default_rng(0)
     for number in range(40):  # only the CT tells the outcome

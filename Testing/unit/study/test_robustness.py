@@ -5,7 +5,7 @@ from scipy import stats
 from support.coverage import icc_coverage
 from support.study import NAMES, SIGNAL, cohort, lesion, repeated
 
-from RadiomicsGSPLib import InputError, batch, jaccard, join, robustness, segment, write_image, write_regions
+from RadiomicsGSPLib import InputError, batch, harmonise, jaccard, join, robustness, segment, write_image, write_regions
 
 
 def icc_of(table, *by, **options):
@@ -141,3 +141,13 @@ def test_a_batch_and_its_join_give_the_overlap_of_every_two_methods(tmp_path):
     for source in (table, join(table)):
         pairs = robustness(source)["jaccard_pairs"].set_index(["first", "second"])
         assert len(pairs) == 3 and pairs["mean"]["max60", "max70"] == pytest.approx(np.mean(expected))
+
+
+def test_a_site_or_reader_in_other_capitals_is_the_same_one():
+    table = repeated(cohort().assign(site=["Zurich", "Bern"] * 20), "reader", ["Anna", "Ben"])
+    mixed = table.copy()
+    mixed.loc[5::3, ["site", "reader"]] = mixed.loc[5::3, ["site", "reader"]].map(str.lower)
+    for name in ("icc", "scanner"):
+        pd.testing.assert_frame_equal(robustness(mixed)[name], robustness(table)[name])
+    corrected, expected = (harmonise(one, "site", warn=lambda _: None)[NAMES] for one in (mixed, table))
+    pd.testing.assert_frame_equal(corrected, expected)
