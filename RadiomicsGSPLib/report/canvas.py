@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from .page import Picture
@@ -19,6 +20,8 @@ GREY = "#6b7580"
 ENDINGS: dict[str, dict[str, Any]] = {"png": {"dpi": 200}, "svg": {"metadata": {"Date": None}}}
 """Each figure is saved in these formats."""
 STYLE: Any = {
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.parse_math": False,  # a column's name may hold dollar signs
@@ -48,12 +51,21 @@ class Gallery:
     files: dict[str, bytes] = field(default_factory=dict)
 
     def add(self, name: str, figure: Figure, caption: str) -> Picture:
+        figure.set_dpi(ENDINGS["png"]["dpi"])
+        lay_out(figure)
         for ending, options in ENDINGS.items():
             buffer = io.BytesIO()
             figure.savefig(buffer, format=ending, **options)
-            figure.set_layout_engine("none")  # laying out costs as much as drawing; once is enough
             self.files[f"{name}.{ending}"] = buffer.getvalue()
         return Picture(caption, self.files[f"{name}.svg"], "image/svg+xml", f"{name}.svg")
+
+
+def lay_out(figure: Figure) -> None:
+    """Once and for all. While a figure has a layout engine, even "none", each ``savefig`` draws it twice."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def panels(count: int, height: float, across: int = 3, **options: Any) -> tuple[Figure, list[Axes]]:
