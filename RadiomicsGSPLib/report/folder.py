@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from ..core.errors import InputError
 from ..core.notes import Option
 from ..io.outputs import Content, Input, Writer
-from ..io.tables import table_files
+from ..io.tables import frame_files
 from ..study import record
 from ..study.result import Study
 from .canvas import ENDINGS, STYLE, Gallery
@@ -64,6 +64,5 @@ class StudyFolder:
 
 
 def csv_of(table: pd.DataFrame) -> Content:
-    rows = table.astype(object).where(table.notna()).to_dict("records")
-    (_, content), _ = table_files("table.csv", list(table.columns), rows)
+    (_, content), _ = frame_files("table.csv", table)
     return content

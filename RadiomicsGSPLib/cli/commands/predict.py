@@ -16,7 +16,7 @@ from ..wording import worded
 def command(model: Path, table: Path, output: Path | None, overwrite: bool) -> None:
     """Give each row of TABLE its probability under MODEL: the folder that 'model' wrote, or its model.json."""
     from ...io.outputs import Writer
-    from ...io.tables import table_files, table_paths
+    from ...io.tables import frame_files, table_paths
     from ...io.tables.conventions import provenance_path, quote_formula
     from ...study.modelling.prediction import predict
     from ...study.modelling.predictor import NAME, Predictor
@@ -29,7 +29,7 @@ def command(model: Path, table: Path, output: Path | None, overwrite: bool) -> N
     predictor = Predictor.load(model)
     predictions = predict(predictor, table)
     if output:
-        writer.write(table_files(output, list(predictions.columns), predictions.to_dict("records")))
+        writer.write(frame_files(output, predictions))
     else:
         cells = predictions.astype(object).where(predictions.notna(), "").to_numpy()
         rows = ([quote_formula(str(cell)) for cell in row] for row in (predictions.columns, *cells))
@@ -39,4 +39,5 @@ def command(model: Path, table: Path, output: Path | None, overwrite: bool) -> N
         click.echo(f"Note: {worded(note)}", err=True)
     click.echo(predictor.outcome.meaning, err=True)
     click.echo(f"{len(predictions) - failed} rows predicted, {failed} failed.", err=True)
-    sys.exit(1 if failed else 0)
+    if failed:
+        raise click.exceptions.Exit(1)

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +18,16 @@ from ..study import declared_options
 def command(output: Path, overwrite: bool, **options: Any) -> None:
     """Make autoregressive textures with Gaussian blobs and extract their features, by default with fractal-paper."""
     from ...io.outputs import Writer
-    from ...io.tables import table_files, table_paths
+    from ...io.tables import frame_files, table_paths
     from ...study.simulation.textures import simulate
 
     writer = Writer("simulate", overwrite, [options["settings"]])
     writer.check(*table_paths(output))
     with ProgressBar("textures") as progress:
         table = simulate(progress=progress, **options)
-    writer.write(table_files(output, list(table.columns), table.to_dict("records"), table.attrs["provenance"]))
+    writer.write(frame_files(output, table, table.attrs["provenance"]))
     failed = table[table["status"] == "failed"]
     click.echo(f"Wrote {table['patient'].nunique()} textures to {output}")
     if len(failed):
         click.echo(f"{len(failed)} failed, the first because: {failed['notes'].iloc[0]}", err=True)
-        sys.exit(1)
+        raise click.exceptions.Exit(1)

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from ...core.errors import InputError
+from ..outputs import Content
 from .conventions import PROVENANCE
 from .reading import read_table
 from .table import Table
+from .writing import table_files
 
 if TYPE_CHECKING:
     import pandas
@@ -26,6 +28,15 @@ class _Shared(dict):
 def with_provenance(frame: "pandas.DataFrame", provenance: Mapping[str, Any]) -> "pandas.DataFrame":
     frame.attrs["provenance"] = _Shared(PROVENANCE.stamped(dict(provenance)))
     return frame
+
+
+def frame_files(
+    path: str | Path, frame: "pandas.DataFrame", provenance: Mapping[str, Any] | None = None
+) -> list[tuple[Path, Content]]:
+    """As ``table_files``, for a DataFrame."""
+    columns = list(frame.columns)
+    rows = (dict(zip(columns, cells, strict=True)) for cells in frame.astype(object).to_numpy(na_value=None))
+    return table_files(path, columns, rows, provenance)
 
 
 def open_table(source: TableSource, required: Sequence[str] = ()) -> Table:

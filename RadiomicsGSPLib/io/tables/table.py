@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from .conventions import NUMBER
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none"))
 """How R, Excel, pandas and databases write a missing number. In a column of text they stay text."""
+_PLAIN = re.compile(r"[0-9.eE+-]*")
 _COMMA_NUMBER = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """As in 1,234 and 1.234, whose mark may also separate thousands."""
@@ -103,6 +105,10 @@ class Table:
         """A column as floats, NaN where missing. Any other text is refused, with its lines."""
         texts = self.texts(name)
         whole = "".join(texts)
+        if _PLAIN.fullmatch(whole) and not ("." in whole and self.has_decimal_commas):
+            with suppress(ValueError):  # of these characters, float takes just what parse_number does
+                if not np.isinf(plain := np.array([float(text or "nan") for text in texts])).any():
+                    return plain
         marks = _decimal_marks(texts) if "," in whole else set()
         if "," in marks:
             values = [None if "." in text else parse_number(text, decimal_comma=True) for text in texts]

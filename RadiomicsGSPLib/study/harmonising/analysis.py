@@ -16,9 +16,10 @@ from ...core.errors import InputError
 from ...core.formats import Format
 from ...core.text import listing
 from ...io.outputs import Writer
-from ...io.tables import TableSource, json_bytes, provenance_path, table_files, table_paths, with_provenance
-from ..combat import ComBat, corrected
+from ...io.tables import TableSource, frame_files, json_bytes, provenance_path, table_paths, with_provenance
 from ..options import shows
+from ..statistics.agreement import varies
+from ..statistics.combat import Effects, check_sites, corrected, site_effects, usable
 from ..table.lesions import Lesions
 from ..table.reading import read_lesions
 from ..table.repeats import single_version
@@ -96,8 +97,7 @@ def harmonise(
     hashes = pd.Series(provenance["settings_hash"], frame.index, name="settings_hash")
     frame = pd.concat([frame.drop(columns="settings_hash", errors="ignore"), hashes], axis=1)
     if output:
-        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        writer.write([*table_files(output, list(frame.columns), rows, provenance), (saved, document)])
+        writer.write([*frame_files(output, frame, provenance), (saved, document)])
     return with_provenance(frame, provenance)
 
 
@@ -107,13 +107,12 @@ def _hash_of(lesions: Lesions) -> str:
 
 def _learn(lesions: Lesions, site: str) -> Parameters:
     once = single_version(lesions)
-    data = pd.DataFrame(once.values).assign(site=once.groups(site)).rename(columns=str)
-    combat, names = ComBat("site").fit(data, groups=once.patients), np.array(once.names)
-    effects = (combat.mean_, combat.sd_, combat.shift_, combat.variance_)
-    adjusted, unchanged = names[combat.adjusted_], names[~combat.adjusted_ & ~combat.dropped_]
-    return Parameters(
-        _hash_of(lesions), combat.sites_, adjusted.tolist(), unchanged.tolist(), *(one.tolist() for one in effects)
-    )
+    sites, names = once.groups(site), np.array(once.names)
+    check_sites(sites, patients=once.patients)
+    adjusted, constant = usable(once.values, sites), ~varies(once.values)
+    known, *effects = site_effects(once.values[:, adjusted], sites)
+    numbers = (np.asarray(one).tolist() for one in effects)
+    return Parameters(_hash_of(lesions), known, names[adjusted].tolist(), names[constant].tolist(), *numbers)
 
 
 def _load(path: Path) -> Parameters:
@@ -134,8 +133,8 @@ def _applied(lesions: Lesions, site: str, learnt: Parameters) -> pd.DataFrame:
             code="other_settings",
         )
     values = np.column_stack([lesions.numbers(name) for name in learnt.features])
-    effects = map(np.array, (learnt.mean, learnt.sd, learnt.shift, learnt.variance))
-    numbers = dict(zip(learnt.features, corrected(values, lesions.texts(site), learnt.sites, *effects).T, strict=True))
+    effects = Effects(learnt.sites, *map(np.array, (learnt.mean, learnt.sd, learnt.shift, learnt.variance)))
+    numbers = dict(zip(learnt.features, corrected(values, lesions.texts(site), effects).T, strict=True))
     numbers |= {name: lesions.numbers(name) for name in learnt.unchanged}
     features = {*lesions.names, *lesions.columns.descriptions}
     columns = {

@@ -18,10 +18,10 @@ from ...features.descriptions import Description
 from ...io.outputs import Writer
 from ...io.tables import (
     TableSource,
+    frame_files,
     open_table,
     parse_number,
     provenance_path,
-    table_files,
     table_paths,
     with_provenance,
 )
@@ -89,8 +89,7 @@ def join(
     frame = _ordered(frame, layout, descriptions, provenance["settings_hash"])
     if output:
         counts = {slot.name("lesion_count"): "Int64" for slot in layout.slots if slot.name("lesion_count") in frame}
-        rows = frame.astype(counts).astype(object).where(frame.notna(), None).to_dict("records")
-        writer.write(table_files(output, list(frame.columns), rows, provenance))
+        writer.write(frame_files(output, frame.astype(counts), provenance))
     return with_provenance(frame, provenance)
 
 

@@ -10,8 +10,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import scipy  # scipy.stats is slow to load, and does so on first use
 from scipy.special import expit, logit
-from scipy.stats import chi2_contingency
 
 from ...core.errors import suggest
 from ...core.notes import Option
@@ -90,7 +90,7 @@ class Binary(Outcome):
         _, first, codes = np.unique(patients, return_index=True, return_inverse=True)
         positive, group = np.bincount(codes, self.y) > 0, np.unique(groups[first], return_inverse=True)[1]
         counts = np.array([np.bincount(group, positive), np.bincount(group, ~positive)])
-        return chi2_contingency(counts[counts.any(axis=1)]).pvalue
+        return scipy.stats.chi2_contingency(counts[counts.any(axis=1)]).pvalue
 
     @property
     def strata(self) -> np.ndarray:

@@ -10,8 +10,8 @@ from .learner import Formula, Learner, Selector
 if TYPE_CHECKING:
     from numpy import ndarray
 
-    from ..selectors import Selection
     from ..statistics.folds import Splits
+    from ..statistics.selection import Selection
     from .outcome import Outcome
 
 
@@ -154,7 +154,7 @@ SURVIVAL_LEARNERS = {"cox": Regression("Cox", by_default=True)}
 
 
 def _lasso(X: "ndarray", outcome: "Outcome", inner: "Splits", fixed: int) -> "Selection":
-    from ..selectors import by_lasso
+    from ..statistics.selection import by_lasso
 
     return by_lasso(outcome.likelihood(), X, inner, fixed)
 
@@ -162,7 +162,7 @@ def _lasso(X: "ndarray", outcome: "Outcome", inner: "Splits", fixed: int) -> "Se
 def _point_biserial(X: "ndarray", outcome: "Outcome", inner: "Splits", fixed: int) -> "Selection":
     import numpy as np
 
-    from ..selectors import Selection, by_point_biserial
+    from ..statistics.selection import Selection, by_point_biserial
 
     features, fits = X[:, : X.shape[1] - fixed], [np.arange(len(X)), *(train for train, _ in inner)]
     kept = [by_point_biserial(features[rows], outcome.y[rows]) for rows in fits]

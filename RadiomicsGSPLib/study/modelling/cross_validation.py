@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.errors import InputError
 from ...core.notes import Option
 from ...core.workers import Progress, run_all
-from ..combat import check_sites
+from ..statistics.combat import check_sites
 from ..statistics.folds import Splits, patient_splits, site_splits
 from ..table.lesions import Lesions
 from .covariates import Covariate

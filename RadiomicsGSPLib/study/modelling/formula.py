@@ -5,10 +5,9 @@ predicts from the same numbers as a saved model does.
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from ..combat import site_indices
+from ..statistics.combat import site_indices
 from .learner import Formula
 
 
@@ -44,6 +43,8 @@ def scores(numbers: Formula, X: np.ndarray) -> np.ndarray:
     if "trees" in numbers:
         return _leaves(X.astype(np.float32), numbers["trees"]).sum(axis=0)
     if "centres" in numbers:
+        from scipy.spatial.distance import cdist
+
         X = np.exp(-numbers["gamma"] * cdist(X, numbers["centres"], "sqeuclidean"))
     for weights, bias in numbers["layers"]:
         found = X @ weights + bias

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from ...core.errors import SettingsError, suggest
 from ...core.notes import Option
 from ...core.text import listing
-from ..combat import usable
 from ..statistics.agreement import varies
+from ..statistics.combat import usable
 from ..table.columns import OTHER
 from ..table.lesions import Lesions
 from ..table.repeats import side_by_side, single_version

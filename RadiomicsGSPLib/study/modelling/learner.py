@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numpy import ndarray
 
-    from ..selectors import Selection
     from ..statistics.folds import Splits
+    from ..statistics.selection import Selection
     from .outcome import Outcome
 
 Formula = dict[str, Any]

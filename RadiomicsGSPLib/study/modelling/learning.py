@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import log_ndtr
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
 
-from ..combat import ComBat, usable
-from ..selectors import Selection, not_redundant
 from ..statistics.agreement import varies
+from ..statistics.combat import site_effects, usable
 from ..statistics.folds import Splits, patient_splits
 from ..statistics.regression import ridge_fit
+from ..statistics.selection import Selection, not_redundant
 from .classifiers import linear
 from .formula import bounded, evaluate, scores
 from .learner import Formula, Learner
@@ -58,6 +55,9 @@ def learn(training: Dataset, steps: Steps, allowed: np.ndarray | None = None) ->
 
     Only ``allowed`` features are used. There are no formulas if there is nothing to learn from.
     """
+    from sklearn import config_context  # here, since a saved model predicts without scikit-learn
+    from sklearn.exceptions import ConvergenceWarning
+
     outcome = training.outcome
     candidates = usable(training.values, training.sites)
     positions = np.flatnonzero(candidates if allowed is None else candidates & allowed)
@@ -110,10 +110,9 @@ def _harmonised(values: np.ndarray, training: Dataset) -> tuple[np.ndarray, dict
     sites, site = np.unique(training.sites, return_inverse=True)
     factor = offset = np.empty((len(sites), 0))
     if values.shape[1]:
-        combat = ComBat(site=-1).fit(pd.DataFrame(np.column_stack([values, site])))
-        order = np.argsort(np.array(combat.sites_, float))
-        factor = combat.variance_[order] ** -0.5
-        offset = combat.mean_ - (combat.mean_ + combat.sd_ * combat.shift_[order]) * factor
+        _, mean, sd, shift, variance = site_effects(values, site)
+        factor = variance**-0.5
+        offset = mean - (mean + sd * shift) * factor
     return values * factor[site] + offset[site], {"sites": sites.tolist(), "factor": factor, "offset": offset}
 
 

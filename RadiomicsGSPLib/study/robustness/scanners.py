@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import kruskal, levene
 
 from ..statistics.agreement import varies
-from ..statistics.association import q_values
+from ..statistics.association import columns_by_gaps, q_values
 from ..table.lesions import Lesions
 from ..table.repeats import patient_means
 
@@ -24,10 +24,14 @@ def scanner_effects(lesions: Lesions, site: str) -> tuple[Lesions, dict[str, pd.
         note = "Scanner effects were skipped: '{site}' has fewer than two values."
         return lesions.noting(note, code="one_site", site=site), {}
     means, codes = patient_means(lesions.values, lesions.patients)[known], pd.factorize(sites[known])[0]
-    statistic, p, patients = np.array([_kruskal(column, codes) for column in means.T]).T
+    found, patients = np.full((4, means.shape[1]), np.nan), (~np.isnan(means)).sum(axis=0)
+    for columns in columns_by_gaps(means):
+        given = ~np.isnan(means[:, columns[0]])
+        if groups := [means[np.ix_(given & (codes == code), columns)] for code in np.unique(codes[given])]:
+            found[:, columns] = np.vstack([_shift(groups), _spread(groups)])
+    statistic, p, spread_p, ratio = found
     table = lesions.columns.frame(lesions.names)
-    table = table.assign(patients=patients.astype(int), statistic=statistic, p=p, q=q_values(p))
-    spread_p, ratio = np.array([_spread(column, codes) for column in means.T]).T
+    table = table.assign(patients=patients, statistic=statistic, p=p, q=q_values(p))
     table = table.assign(
         epsilon_squared=statistic / np.maximum(patients - 1, 1),
         sd_ratio=ratio,
@@ -37,21 +41,22 @@ def scanner_effects(lesions: Lesions, site: str) -> tuple[Lesions, dict[str, pd.
     return lesions, {"scanner": table.assign(differs=(table["q"] < 0.05) | (table["spread_q"] < 0.05))}
 
 
-def _groups(values: np.ndarray, sites: np.ndarray) -> list[np.ndarray]:
-    given = ~np.isnan(values)
-    return [values[given & (sites == site)] for site in np.unique(sites[given])]
+def _shift(groups: list[np.ndarray]) -> np.ndarray:
+    """Kruskal and Wallis' statistic and p of each column."""
+    found, tested = np.full((2, groups[0].shape[1]), np.nan), varies(np.vstack(groups))
+    if len(groups) > 1 and tested.any():
+        found[:, tested] = kruskal(*(group[:, tested] for group in groups))
+    return found
 
 
-def _kruskal(values: np.ndarray, sites: np.ndarray) -> tuple[float, float, int]:
-    groups = _groups(values, sites)
-    statistic, p = kruskal(*groups) if len(groups) > 1 and varies(values) else (np.nan, np.nan)
-    return statistic, p, sum(map(len, groups))
-
-
-def _spread(values: np.ndarray, sites: np.ndarray) -> tuple[float, float]:
+def _spread(groups: list[np.ndarray]) -> np.ndarray:
     """The p of Brown and Forsythe's test, which allows for skewed values; and the sites' highest SD over the lowest."""
-    groups = [group for group in _groups(values, sites) if len(group) >= _FEWEST_FOR_SPREAD]
-    if len(groups) < 2 or not any(varies(np.abs(group - np.median(group))) for group in groups):
-        return np.nan, np.nan
-    sds = [group.std(ddof=1) for group in groups]
-    return levene(*groups, center="median").pvalue, max(sds) / min(sds) if min(sds) else np.nan
+    found = np.full((2, groups[0].shape[1]), np.nan)
+    groups = [group for group in groups if len(group) >= _FEWEST_FOR_SPREAD]
+    tested = np.any([varies(np.abs(group - np.median(group, axis=0))) for group in groups], axis=0)
+    if len(groups) > 1 and tested.any():
+        groups = [group[:, tested] for group in groups]
+        sds = np.array([group.std(axis=0, ddof=1) for group in groups])
+        ratios = sds.max(axis=0) / np.where(sds.all(axis=0), sds.min(axis=0), np.nan)
+        found[:, tested] = levene(*groups, center="median").pvalue, ratios
+    return found

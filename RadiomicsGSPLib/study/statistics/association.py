@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 import numpy as np
+import scipy  # scipy.stats is slow to load, and does so on first use
 from scipy.special import betainc
-from scipy.stats import false_discovery_control, rankdata
 
 from .agreement import varies
 
@@ -20,13 +20,13 @@ def unit_columns(values: np.ndarray) -> np.ndarray:
 def correlations(a: np.ndarray, b: np.ndarray, ranks: bool = False) -> np.ndarray:
     """Pearson's r, or Spearman's ρ, of every column of ``a`` with every column of ``b``."""
     result = np.full((a.shape[1], b.shape[1]), np.nan)
-    b_groups = _columns_by_gaps(b)
-    for a_columns in _columns_by_gaps(a):
+    b_groups = columns_by_gaps(b)
+    for a_columns in columns_by_gaps(a):
         for b_columns in b_groups:
             rows = ~np.isnan(a[:, a_columns[0]] + b[:, b_columns[0]])
             if rows.sum() >= FEWEST_ROWS:
                 left, right = (
-                    unit_columns(np.where(varies(part), rankdata(part, axis=0), 0) if ranks else part)
+                    unit_columns(np.where(varies(part), scipy.stats.rankdata(part, axis=0), 0) if ranks else part)
                     for part in (a[np.ix_(rows, a_columns)], b[np.ix_(rows, b_columns)])
                 )
                 result[np.ix_(a_columns, b_columns)] = left.T @ right
@@ -39,7 +39,8 @@ def matched_spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.array([correlations(*pair, ranks=True).item() for pair in pairs])
 
 
-def _columns_by_gaps(values: np.ndarray) -> list[list[int]]:
+def columns_by_gaps(values: np.ndarray) -> list[list[int]]:
+    """Groups of the columns that are empty in the same rows."""
     groups = defaultdict(list)
     for index, missing in enumerate(np.isnan(values).T):
         groups[missing.tobytes()].append(index)
@@ -54,7 +55,7 @@ def correlation_p(r: np.ndarray, n: np.ndarray) -> np.ndarray:
 def q_values(p: np.ndarray) -> np.ndarray:
     """Benjamini–Hochberg's adjustment over the tests that could be made."""
     q, made = np.full(len(p), np.nan), ~np.isnan(p)
-    q[made] = false_discovery_control(p[made])
+    q[made] = scipy.stats.false_discovery_control(p[made])
     return q
 
 

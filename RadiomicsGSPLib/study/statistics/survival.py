@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import scipy  # scipy.stats is slow to load, and does so on first use
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtr
-from scipy.stats import beta, rankdata
 
 from .agreement import varies
 
@@ -34,8 +34,8 @@ def kaplan_meier(y: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
         events, censored = (((time == times[:, None]) & (event == value)).sum(axis=1) for value in (1, 0))
         size = at_risk / np.append(1, survival[:-1])
         alive, gone = size * survival, size * (1 - survival)
-        low = np.where(alive > 1e-9, beta.ppf(0.025, np.maximum(alive, 1e-9), gone + 1), 0)
-        high = np.where(gone > 1e-9, beta.ppf(0.975, alive + 1, np.maximum(gone, 1e-9)), 1)
+        low = np.where(alive > 1e-9, scipy.stats.beta.ppf(0.025, np.maximum(alive, 1e-9), gone + 1), 0)
+        high = np.where(gone > 1e-9, scipy.stats.beta.ppf(0.975, alive + 1, np.maximum(gone, 1e-9)), 1)
         counts = {"group": group, "time": times, "at_risk": at_risk, "events": events, "censored": censored}
         parts.append(pd.DataFrame(counts | {"survival": survival, "low": low, "high": high}))
     return pd.concat(parts, ignore_index=True)
@@ -103,7 +103,7 @@ def _proportional_hazards(
     at_risk = (y[:, 0] >= y[events, :1]) & (strata == strata[events, None])
     hazards = at_risk * np.exp(X @ weights)
     residuals = X[events] - hazards @ X / hazards.sum(axis=1, keepdims=True)
-    ranks = rankdata(y[events, 0]) - (events.sum() + 1) / 2
+    ranks = scipy.stats.rankdata(y[events, 0]) - (events.sum() + 1) / 2
     return chdtrc(1, events.sum() * (ranks @ residuals @ covariance) ** 2 / (np.diag(covariance) * (ranks @ ranks)))
 
 
