@@ -69,8 +69,7 @@ def _findings(study: RobustnessStudy) -> Iterator[str]:
         finding = (
             f"{share(affected.sum(), len(tested))} features differ between the values of {study.options.site} "
             f"(q < 0.05): {(tested['q'] < 0.05).sum():,} are shifted, and {(tested['spread_q'] < 0.05).sum():,} differ "
-            "in "
-            f"spread.{_by_set(tested, affected)}"
+            f"in spread.{_by_set(tested, affected)}"
         )
         yield (
             f"{finding} Different patients as well as different scanners can cause that." if affected.any() else finding
@@ -85,7 +84,7 @@ def _findings(study: RobustnessStudy) -> Iterator[str]:
 
 
 def _agreement_findings(study: RobustnessStudy) -> Iterator[str]:
-    icc, options = study["icc"], study.options
+    icc, options = study["icc"].dropna(subset="icc"), study.options
     excellent = icc["reliability"] == "excellent"
     yield (
         f"{share(excellent.sum(), len(icc))} features agree excellently (ICC ≥ 0.9) across {options.by} "
@@ -97,9 +96,7 @@ def _agreement_findings(study: RobustnessStudy) -> Iterator[str]:
             f"Of the excellent ones, {by_few:,} owe that to a few extreme lesions: the ICC of their ranks is under "
             f"{CLASS_BOUNDS[1]}."
         )
-    clinical = icc[icc["feature"].isin([study.lesions.columns.volume, study.lesions.columns.suv_max])].dropna(
-        subset="icc"
-    )
+    clinical = icc[icc["feature"].isin([study.lesions.columns.volume, study.lesions.columns.suv_max])]
     if len(clinical):
         each = (
             f"{with_interval(row.icc, row.icc_low, row.icc_high)} for "
@@ -107,8 +104,8 @@ def _agreement_findings(study: RobustnessStudy) -> Iterator[str]:
             for row in clinical.itertuples()
         )
         yield f"The ICC is {listing(each)}."
-    if undefined := icc["icc"].isna().sum():
-        yield f"Constant or nearly always empty, and so not called robust: {counted(undefined, 'feature')}."
+    if undefined := len(study["icc"]) - len(icc):
+        yield f"Constant or nearly always empty, and so not counted: {counted(undefined, 'feature')}."
     for grouping in ("family", "filter", "band"):
         ranked = _groups(study, grouping).dropna(subset="mean_icc").sort_values("mean_icc")
         if len(ranked) > 1:

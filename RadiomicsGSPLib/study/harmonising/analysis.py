@@ -107,7 +107,7 @@ def _hash_of(lesions: Lesions) -> str:
 
 def _learn(lesions: Lesions, site: str) -> Parameters:
     once = single_version(lesions)
-    sites, names = once.groups(site), np.array(once.names)
+    sites, names = once.sites(site), np.array(once.names)
     check_sites(sites, patients=once.patients)
     adjusted, constant = usable(once.values, sites), ~varies(once.values)
     known, *effects = site_effects(once.values[:, adjusted], sites)

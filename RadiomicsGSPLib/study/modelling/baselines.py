@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...core.notes import Option
 from ...core.text import listing
-from ..statistics.agreement import varies
+from ..statistics.agreement import mostly_empty, varies
 from ..table.lesions import Lesions
 from .covariates import Covariate, read_covariate
 from .options import ModelOptions
@@ -52,10 +52,10 @@ def read_baselines(lesions: Lesions, options: ModelOptions, outcome: Collection[
     found = {
         name: Covariate(name=column, levels=None, log=not (values <= 0).any())
         for name, column in columns.items()
-        if column and column not in taken and varies(values := lesions.numbers(column))
+        if column and column not in taken and varies(values := lesions.numbers(column)) and not mostly_empty(values)
     }
     if absent := [words[name] for name in columns if name not in found]:
-        note = "The baseline of {names} was skipped: the table has no such column, or it is constant. "
+        note = "The baseline of {names} was skipped: the table has no such column, or it is constant or mostly empty. "
         note += "Name one with {baseline}."
         lesions = lesions.noting(note, code="no_baseline", names=listing(absent), baseline=Option("baseline"))
 

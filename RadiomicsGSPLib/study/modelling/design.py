@@ -66,7 +66,7 @@ class Design:
         outcome = kind.read(lesions.take(rows), options)
         site = site_column(lesions.take(rows), outcome, options)
         sites = lesions.levels(site)[rows] if site else None
-        combat = lesions.groups(options.combat)[rows] if options.combat else None
+        combat = lesions.take(rows).sites(options.combat) if options.combat else None
         splits = repeated_splits(lesions, Dataset(lesions.values[rows], outcome, people[rows], combat), sites, options)
         options = msgspec.structs.replace(
             options,
@@ -80,7 +80,7 @@ class Design:
         if not outcome.pair_count(resampler.folds):
             raise lesions.refusal("no test fold has two patients whose outcomes can be ranked. Use fewer, larger ones.")
         lesions, not_harmonised = inputs.harmonisable(lesions, options.combat, levels)
-        lesions, sets = inputs.feature_sets(lesions, options.feature_sets)
+        lesions, sets = inputs.feature_sets(inputs.mostly_filled(lesions), options.feature_sets)
         lesions, baselines = read_baselines(lesions, options, kind.columns(options))
         robust = None
         if reliability:

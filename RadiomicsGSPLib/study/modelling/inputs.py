@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from ...core.errors import SettingsError, suggest
 from ...core.notes import Option
 from ...core.text import listing
-from ..statistics.agreement import varies
+from ..statistics.agreement import mostly_empty, varies
 from ..statistics.combat import usable
 from ..table.columns import OTHER
 from ..table.lesions import Lesions
@@ -103,6 +103,21 @@ def harmonisable(lesions: Lesions, combat: str | None, levels: Levels) -> tuple[
         raise lesions.refusal(problem, code="not_harmonised", reason=reason, combat=Option("combat"))
     lesions = replace(lesions, names=list(names[~lost]), values=lesions.values[:, ~lost])
     return lesions.noting("Features were left out as {reason}", code="not_harmonised", reason=reason), list(names[lost])
+
+
+def mostly_filled(lesions: Lesions) -> Lesions:
+    """Without the features that most rows lack. A model of them would win by chance, and fit no new patient."""
+    lost, names = mostly_empty(lesions.values), np.array(lesions.names, dtype=object)
+    if lost.all():
+        raise lesions.refusal("every feature is empty in more than half of the rows.", code="mostly_empty")
+    if not lost.any():
+        return lesions
+    gone = set(names[lost])
+    described = {name: own for name, own in lesions.columns.descriptions.items() if name not in gone}
+    columns = replace(lesions.columns, descriptions=described)  # so that none of them becomes a baseline
+    lesions = replace(lesions, names=list(names[~lost]), values=lesions.values[:, ~lost], columns=columns)
+    note = "Features were left out as empty in more than half of the rows: {names}."
+    return lesions.noting(note, code="mostly_empty", names=listing(names[lost], 4))
 
 
 def feature_sets(lesions: Lesions, wanted: Sequence[str]) -> tuple[Lesions, dict[str, np.ndarray]]:

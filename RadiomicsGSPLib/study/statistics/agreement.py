@@ -18,6 +18,11 @@ def varies(values: np.ndarray) -> np.ndarray:
     return high - low > np.maximum(1e-10 * np.maximum(np.abs(low), np.abs(high)), 1e-14)
 
 
+def mostly_empty(values: np.ndarray) -> np.ndarray:
+    """Whether each column is NaN in more than half of its rows."""
+    return np.isnan(values).mean(axis=0) > 0.5
+
+
 def _mean_squares(values: np.ndarray) -> tuple[np.ndarray, ...]:
     """Complete subjects, and the mean squares of rows, columns and error; NaN where agreement has no meaning."""
     k = values.shape[1]

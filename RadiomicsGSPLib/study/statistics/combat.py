@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.text import listing
-from .agreement import varies
+from .agreement import mostly_empty, varies
 
 
 class Effects(NamedTuple):
@@ -56,7 +56,7 @@ def usable(values: np.ndarray, sites: np.ndarray | None) -> np.ndarray:
     if sites is None:
         return varies(values)
     parts = (values[sites == site] for site in set(sites))
-    return np.all([varies(part) & (np.isnan(part).mean(axis=0) <= 0.5) for part in parts], axis=0)
+    return np.all([varies(part) & ~mostly_empty(part) for part in parts], axis=0)
 
 
 def check_sites(sites: np.ndarray, y: Any = None, patients: Any = None) -> None:

@@ -100,6 +100,18 @@ class Lesions:
         spelt = [first.setdefault(text.casefold(), text) for text in self.table.texts(column)]
         return np.array(spelt, dtype=object)[self.rows]
 
+    def sites(self, column: str) -> np.ndarray:
+        """As ``groups``, for ComBat, which needs every row's."""
+        sites = self.groups(column)
+        if (empty := sites == "").any():
+            raise self.refusal(
+                "ComBat needs every row's site, and '{column}' is empty on {lines}. Fill it in.",
+                code="no_site",
+                column=column,
+                lines=self.lines(empty),
+            )
+        return sites
+
     def levels(self, column: str) -> np.ndarray:
         """Each row's group. In our tables, as in a manifest, a method has any case, and is manual unless named."""
         if column.casefold() == "method" and is_ours(self.table):

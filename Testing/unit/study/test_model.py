@@ -105,11 +105,13 @@ def test_perturbed_copies_failed_rows_and_row_order_change_nothing():
     assert any(note.startswith("80 rows were left out: only perturbation '0'") for note in result.notes)
 
 
-def test_a_family_that_is_nearly_always_empty_does_not_stop_the_others():
+def test_a_family_that_is_mostly_empty_is_left_out_and_gives_no_baseline():
     table = cohort()
-    table.loc[2:, NAMES[-2:]] = np.nan
-    aucs = model(table, "y", **QUICK)["performance"].set_index("feature_set")["auc"]
-    assert aucs["classical"] > 0.85 and aucs["fractal"] == pytest.approx(0.5, abs=0.1)
+    table.loc[19:, ["original_pet_mtv", *NAMES[-2:]]] = np.nan
+    study = model(table.assign(original_morphology_volume=np.arange(40) % 7 + 1), "y", **QUICK)
+    assert study["performance"].set_index("feature_set")["auc"]["classical"] > 0.85
+    assert study.feature_sets == {"classical": 10} and "mostly_empty" in [note.code for note in study.notes]
+    assert study.baselines["baseline"] == ["original_morphology_volume", "original_pet_suv_max"]
 
 
 def test_workers_give_the_same_results(monkeypatch):
