@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from ..core.notes import Option, joined
+from ..core.notes import Flag, Option, joined
 
 
 def worded(*notes: str, command: click.Command | None = None) -> str:
@@ -18,6 +18,10 @@ def worded(*notes: str, command: click.Command | None = None) -> str:
         return " ".join([flag, *map(shlex.quote, _arguments(option.value))])
 
     return joined(notes, name_option)
+
+
+def remark(note: str) -> str:
+    return f"Flag {note.code}: {worded(note)}" if isinstance(note, Flag) else f"Note: {worded(note)}"
 
 
 def _arguments(value: object) -> Iterable[str]:

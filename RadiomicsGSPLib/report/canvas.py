@@ -97,6 +97,12 @@ def name_rows(axes: Axes, names: Sequence[object], **options: Any) -> None:
     axes.grid(axis="x")
 
 
+def unit_square(axes: Axes, **options: Any) -> None:
+    """Both axes from 0 to 1, with the diagonal."""
+    axes.plot([0, 1], [0, 1], color="black", lw=0.5, ls=":")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **options)
+
+
 def strips(axes: Axes, groups: dict[str, np.ndarray]) -> None:
     """Each group's values as dots, under a box from quartile to quartile with its median."""
     jitter, crowded = np.random.default_rng(0), sum(map(len, groups.values())) > 500

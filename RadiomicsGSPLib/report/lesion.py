@@ -5,6 +5,7 @@ It uses no pyplot, pandas or scikit-learn, and changes no setting of matplotlib,
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..core.identity import LESION
 from ..core.image import Image, Region, files_read
 from ..core.text import listing, with_error_bar
 from ..core.units import SUV_UNITS
+from ..core.workers import check_jobs, run_all
 from ..extraction import Result, prepare
 from ..extraction.regions import identified_regions
 from ..features.catalogue import dictionary, feature_dictionary
@@ -48,6 +50,7 @@ def write_lesion_report(
     result: Result,
     *,
     ct: Image | None = None,
+    jobs: int | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write one HTML page with each lesion's pictures and main features. It names no patient and no file.
@@ -62,6 +65,8 @@ def write_lesion_report(
         What ``extract(image, regions)`` gave.
     ct
         The CT of a PET/CT, to show under the PET.
+    jobs
+        Processes that draw the pictures; by default all cores, once that pays.
     overwrite
         Replace a file even if it is not an unchanged report.
 
@@ -70,12 +75,15 @@ def write_lesion_report(
     >>> image, regions = read_case("pet.nii.gz", "mask.nii.gz")
     >>> write_lesion_report("lesions.html", image, regions, extract(image, regions))
     """
+    check_jobs(jobs)
     writer = Writer("extract", overwrite, [*result.inputs, *files_read(image, regions), *(ct.files if ct else ())])
     writer.check(Path(path))
-    writer.write([(Path(path), lesion_page(image, regions, result, ct))])
+    writer.write([(Path(path), lesion_page(image, regions, result, ct, jobs))])
 
 
-def lesion_page(image: Image, regions: Sequence[Region], result: Result, ct: Image | None = None) -> bytes:
+def lesion_page(
+    image: Image, regions: Sequence[Region], result: Result, ct: Image | None = None, jobs: int | None = 1
+) -> bytes:
     entries, columns = feature_dictionary(result.settings), describe_columns(result.settings)
     titled: list[Row] = [
         row | {"segment": one.identity.title} for row, one in zip(result.rows, result.measurements, strict=True)
@@ -83,7 +91,8 @@ def lesion_page(image: Image, regions: Sequence[Region], result: Result, ct: Ima
     parts, measured = _parts(image, regions, result), [row for row in titled if row["status"] == "ok"]
     segments = [row for row in measured if row.get("region", LESION) == LESION]
     largest = [row["segment"] for row in sorted(segments, key=lambda row: -row["voxels"])[:MOST_PICTURED]]
-    pictures = {name: [lesion_picture(image, parts[name], result)] for name in largest}
+    drawn = run_all(partial(lesion_picture, image, result=result), [(parts[name],) for name in largest], jobs, None)
+    pictures = {name: [picture] for name, picture in zip(largest, drawn, strict=True)}
     chapters = [
         Chapter(row["segment"], [*pictures.get(row["segment"], ()), _features(row, entries)]) for row in measured
     ]

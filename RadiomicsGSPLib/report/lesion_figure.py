@@ -13,6 +13,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
+from matplotlib.markers import TICKDOWN
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, TransformedBbox
 from msgspec.structs import replace
 
 from ..core.errors import Undefined
@@ -63,7 +69,9 @@ def lesion_picture(image: Image, region: Region, result: Result) -> Picture:
     for index, panel in enumerate(panels, 1):
         if panel:
             draw, *arguments = panel
-            draw(figure.add_subplot(rows, _ACROSS, index, xticks=[], yticks=[], frame_on=False), *arguments)
+            axes = figure.add_subplot(rows, _ACROSS, index)
+            axes.set_axis_off()
+            draw(axes, *arguments)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=190)
     return Picture(f"{caption}.", buffer.getvalue(), "image/png")
@@ -238,10 +246,24 @@ def _frame(axes: Axes, centre: np.ndarray, reach: float) -> None:
 
 
 def _label(axes: Axes, title: str, scale: ScalarMappable | None, unit: str) -> None:
-    axes.set_title(title, pad=4, size=7.5, parse_math=False)
+    axes.set_title(title, y=1, pad=4, size=7.5, parse_math=False)
     if scale:
-        bar = axes.figure.colorbar(scale, axes.inset_axes((0.12, -0.07, 0.76, 0.035)), orientation="horizontal")
-        bar.ax.tick_params(labelsize=6, length=2, width=0.4, pad=1)
-        bar.ax.locator_params(nbins=4)
-        bar.ax.spines[:].set_linewidth(0.3)
-        bar.ax.text(1.03, 0.5, unit, transform=bar.ax.transAxes, va="center", size=6, parse_math=False)
+        _colour_bar(axes, scale, unit)
+
+
+def _colour_bar(axes: Axes, scale: ScalarMappable, unit: str) -> None:
+    """Below the axes. ``Figure.colorbar`` makes axes of its own, which would double the time of a picture."""
+    left, bottom, width, height = 0.12, -0.07, 0.76, 0.035
+    below: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
+    box = TransformedBbox(Bbox.from_bounds(left, bottom, width, height), axes.transAxes)
+    shades = scale.cmap(np.linspace(0, 1, 256))[None]
+    axes.add_artist(BboxImage(box, data=shades, interpolation="nearest", clip_on=False))
+    axes.add_artist(Rectangle((left, bottom), width, height, fill=False, lw=0.3, **below))
+    axes.text(left + 1.03 * width, bottom + height / 2, unit, va="center", size=6, parse_math=False, **below)
+    low, high = sorted(scale.get_clim())
+    ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high) if high > low else np.array([low])
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    places = left + width * (ticks - low) / (high - low or 1)
+    axes.add_artist(Line2D(places, [bottom] * len(ticks), c="black", ls="", marker=TICKDOWN, ms=2, mew=0.4, **below))
+    for place, tick in zip(places, ticks, strict=True):
+        axes.text(place, bottom - 0.03, f"{tick:zg}".replace("-", "−"), ha="center", va="top", size=6, **below)

@@ -20,7 +20,6 @@ from .model_figures import rows_of
 from .model_findings import (
     baseline,
     baseline_words,
-    figure,
     findings,
     leaders,
     performance,
@@ -31,7 +30,7 @@ from .model_findings import (
 from .model_methods import methods
 from .page import Chapter, Page, Picture, TextTable
 from .study_page import study_page, tests_table
-from .words import number, p_phrase, p_value, with_interval
+from .words import estimate, number, p_phrase, p_value, with_interval
 
 TABLES = (
     *("verdicts", "performance", "repeats", "differences", "added_value", "tests", "optimism", "sites", "published"),
@@ -130,7 +129,8 @@ def _performance(study: ModelStudy, gallery: Gallery) -> Items:
     if "sites" in study.tables:
         table = rows_of(study["sites"], best)
         rows = [
-            (row["site"], str(row["patients"]), str(row["events"]), figure(row, metric)) for _, row in table.iterrows()
+            (row["site"], str(row["patients"]), str(row["events"]), estimate(row, metric))
+            for _, row in table.iterrows()
         ]
         yield TextTable(f"{shown(best)} at each site.", ("Site", "Patients", "Events", title), rows, 1, "sites.csv")
 

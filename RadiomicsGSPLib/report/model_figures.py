@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..study.modelling.baselines import BASELINE
 from ..study.modelling.cross_validation import ModelName
-from .canvas import GREY, colour, label, name_rows, panels, strips
+from .canvas import GREY, colour, label, name_rows, panels, strips, unit_square
 
 _MARKERS = "osD^vP"
 _DASHES = ("--", "-.", ":")
@@ -56,8 +56,7 @@ def line_style(name: ModelName, shades: dict[str, str], best: ModelName) -> dict
 
 def _draw_roc(axes: Axes, curve: pd.DataFrame, style: dict[str, Any]) -> list:
     """The folds say nothing left of the curve's first point."""
-    axes.plot([0, 1], [0, 1], color="black", lw=0.5, ls=":")
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="1 − specificity", ylabel="Sensitivity")
+    unit_square(axes, xlabel="1 − specificity", ylabel="Sensitivity")
     return axes.plot(curve["false_positive_rate"], curve["sensitivity"], **style)
 
 
@@ -101,9 +100,7 @@ def curves(
             left.fill_between(*band, color=shade, alpha=0.13, lw=0)
             right.vlines(bins["predicted"], bins["observed_low"], bins["observed_high"], color=shade, alpha=0.5, lw=1)
     left.set(title="ROC")
-    right.plot([0, 1], [0, 1], color="black", lw=0.5, ls=":")
-    right.set(title="Calibration", xlabel="Predicted probability", ylabel="Observed share of positives")
-    right.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    unit_square(right, title="Calibration", xlabel="Predicted probability", ylabel="Observed share of positives")
     figure.legend(lines, list(map(label, names.values())), loc="outside lower center", ncols=3)
     return figure
 

@@ -14,7 +14,7 @@ from ..study.modelling.verdicts import ADDS, ALPHA, BEATS, CHANCE, EVENTS_FOR_A_
 from ..study.statistics.ranks import FRIEDMAN
 from ..study.table.names import feature_name
 from .model_figures import rows_of
-from .words import number, p_phrase, with_interval
+from .words import estimate, number, p_phrase, with_interval
 
 _EVENTS_PER_FEATURE = 10
 _FEWEST_EVENTS = 30
@@ -41,10 +41,6 @@ def shown(name: ModelName) -> str:
 
 def performance(study: ModelStudy, name: ModelName) -> pd.Series:
     return rows_of(study["performance"], name).iloc[0]
-
-
-def figure(row: pd.Series, metric: str) -> str:
-    return with_interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
 
 
 def baseline(study: ModelStudy, feature_set: str, method: str | None = None) -> ModelName:
@@ -89,7 +85,7 @@ def _chance(study: ModelStudy) -> Iterator[str]:
         verdict = "That may only be the site, so there is no verdict."
     headline = (
         f"The best radiomic model, {shown(study.best)}, {study.outcome.task} with a cross-validated {title} of "
-        f"{figure(performance(study, study.best), metric)}{'' if study.outcome.sites is None else ' within sites'}."
+        f"{estimate(performance(study, study.best), metric)}{'' if study.outcome.sites is None else ' within sites'}."
     )
     if (choice := _choice(study, study.best)) is None:
         yield f"{headline} {verdict}"
@@ -112,7 +108,7 @@ def _baselines(study: ModelStudy) -> Iterator[str]:
     under = f" under {rival.method}" if rival.method else ""
     allowing = "" if _choice(study, study.best) is None else ", allowing for the choice"
     each = (
-        f"{baseline_words(study, name)} {figure(performance(study, baseline(study, name, rival.method)), metric)}"
+        f"{baseline_words(study, name)} {estimate(performance(study, baseline(study, name, rival.method)), metric)}"
         for name in sets
     )
     yield (
@@ -151,7 +147,7 @@ def _combined(study: ModelStudy) -> Iterator[str]:
         both = baseline(study, f"{BASELINE}+{CLINICAL}", study.saved.method)
         names[f"clinical with {baseline_words(study, BASELINE)}"] = both
     names |= {"radiomic": study.best, "combined": study.saved}
-    values = "; ".join(f"{word} {figure(performance(study, name), metric)}" for word, name in names.items())
+    values = "; ".join(f"{word} {estimate(performance(study, name), metric)}" for word, name in names.items())
     choice = _choice(study, study.saved)
     expect = "" if choice is None else f", of which {number(choice[f'corrected_{metric}'])} can be expected"
     yield f"The {title} of each kind of model: {values}. The combined one, {shown(study.saved)}, is saved{expect}."
@@ -182,7 +178,7 @@ def _sites(study: ModelStudy) -> Iterator[str]:
     metric, title = ranking_metric(study)
     if study.options.leave_one_site_out:
         rows = rows_of(study["sites"], study.best).dropna(subset=metric)
-        each = (f"{row['site']} {figure(row, metric)}" for _, row in rows.iterrows())
+        each = (f"{row['site']} {estimate(row, metric)}" for _, row in rows.iterrows())
         yield f"Each site was tested by a model that had not seen it. The {title} at each: {listing(each, 8)}."
         return
     model, site = (performance(study, name)[f"{metric}_across_sites"] for name in (study.best, baseline(study, SITE)))

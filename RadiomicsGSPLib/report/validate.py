@@ -16,7 +16,7 @@ from . import validation_figures as figures
 from .canvas import Gallery
 from .page import Chapter, Page, Picture, TextTable
 from .study_page import cohort_size, study_page
-from .words import counted, p_phrase, with_interval
+from .words import counted, estimate, p_phrase
 
 TABLES = (
     *("performance", "subgroups", "roc", "calibration", "decision_curve", "confusion", "kaplan_meier", "log_rank"),
@@ -57,10 +57,6 @@ def page(study: ValidationStudy, gallery: Gallery) -> Page:
     )
 
 
-def _figure(row: pd.Series, metric: str) -> str:
-    return with_interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
-
-
 def _horizon(study: ValidationStudy) -> str:
     outcome = study.outcome
     return f" by {outcome.name} {outcome.horizon:g}" if isinstance(outcome, Survival) else ""
@@ -69,13 +65,13 @@ def _horizon(study: ValidationStudy) -> str:
 def _findings(study: ValidationStudy) -> Iterator[str]:
     row, metric = study["performance"].iloc[0], study.outcome.ranking_metric
     within = f"{metric}_within_sites"
-    finding = f"In {cohort_size(study)}, the model {study.outcome.task} with {_TITLES[metric]} {_figure(row, metric)}"
+    finding = f"In {cohort_size(study)}, the model {study.outcome.task} with {_TITLES[metric]} {estimate(row, metric)}"
     if within in row and np.isnan(row[within]):
         finding += (
             f"; but no two patients of the same {study.site} can be compared, so it may only tell the {study.site}"
         )
     elif within in row:
-        finding += f"; among patients of the same {study.site}, {_figure(row, within)}"
+        finding += f"; among patients of the same {study.site}, {estimate(row, within)}"
     low = np.minimum(row[f"{metric}_low"], row.get(f"{within}_low", 1))
     yield f"{finding}. That is {'' if low > 0.5 else 'not clearly '}better than chance."
     yield from _calibration_findings(study, row)
@@ -110,7 +106,8 @@ def _calibration_findings(study: ValidationStudy, row: pd.Series) -> Iterator[st
             yield f"The {_TITLES[name].lower()} cannot be estimated in these patients."
             continue
         reading = below if row[f"{name}_high"] < ideal else above if row[f"{name}_low"] > ideal else ""
-        yield f"The {_TITLES[name].lower()} is {_figure(row, name)}, and should be {ideal}{reading and f': {reading}'}."
+        ending = f": {reading}." if reading else "."
+        yield f"The {_TITLES[name].lower()} is {estimate(row, name)}, and should be {ideal}{ending}"
 
 
 def _decision_finding(curve: pd.DataFrame) -> str:
@@ -131,7 +128,7 @@ def _subgroup_findings(study: ValidationStudy) -> Iterator[str]:
         return
     metric = study.outcome.ranking_metric
     for column, part in study["subgroups"].dropna(subset=metric).groupby("subgroup", sort=False):
-        figures = {row["group"]: _figure(row, metric) for _, row in part.iterrows()}
+        figures = {row["group"]: estimate(row, metric) for _, row in part.iterrows()}
         if column != NEW_NAMES:
             each = listing(f"{figure} for {group}" for group, figure in figures.items())
             yield f"By {feature_name(study.lesions.columns, column)}, the {_TITLES[metric]} is {each}."
@@ -156,7 +153,7 @@ def _predictors(study: ValidationStudy) -> TextTable:
 
 def _performance(study: ValidationStudy, gallery: Gallery) -> Iterator[Picture | TextTable]:
     outcome, row, predictions = study.outcome, study["performance"].iloc[0], study["predictions"]
-    rows = [(title, _figure(row, name)) for name, title in _TITLES.items() if name in row]
+    rows = [(title, estimate(row, name)) for name, title in _TITLES.items() if name in row]
     if isinstance(outcome, Survival):
         caption, predicted = f"The horizon is {outcome.name} {outcome.horizon:g}.", predictions["event_probability"]
     else:
@@ -191,7 +188,7 @@ def _subgroups(study: ValidationStudy, gallery: Gallery) -> Iterator[Picture | T
     yield gallery.add("subgroups", figure, caption)
     shown = (metric, "calibration_slope", "calibration_intercept")
     rows = [
-        (row["subgroup"], row["group"], str(row["patients"]), str(row["events"]), *(_figure(row, one) for one in shown))
+        (*map(str, row[["subgroup", "group", "patients", "events"]]), *(estimate(row, one) for one in shown))
         for _, row in table.iterrows()
     ]
     caption = (

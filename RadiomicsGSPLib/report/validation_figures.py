@@ -2,27 +2,21 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .canvas import COLOURS, GREY, label, name_rows, panels
-
-
-def _square(axes: Axes, title: str, xlabel: str, ylabel: str) -> None:
-    axes.plot([0, 1], [0, 1], color="black", lw=0.5, ls=":")
-    axes.set(title=title, xlabel=xlabel, ylabel=ylabel, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+from .canvas import COLOURS, GREY, label, name_rows, panels, unit_square
 
 
 def curves(roc: pd.DataFrame | None, calibration: pd.DataFrame, predicted: pd.Series) -> Figure:
     figure, axes = panels(1 if roc is None else 2, 3.5)
     if roc is not None:
         axes[0].plot(roc["false_positive_rate"], roc["sensitivity"], color=COLOURS[0], lw=1.6)
-        _square(axes[0], "ROC", "1 − specificity", "Sensitivity")
+        unit_square(axes[0], title="ROC", xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
     axes[-1].plot(calibration["predicted"], calibration["observed"], "o-", color=COLOURS[0], ms=4)
     ends = calibration["observed_low"], calibration["observed_high"]
     axes[-1].vlines(calibration["predicted"], *ends, color=COLOURS[0], alpha=0.5, lw=1)
     axes[-1].plot(predicted, np.zeros(len(predicted)), "|", color=GREY, ms=5, mew=0.5, rasterized=len(predicted) > 500)
-    _square(axes[-1], "Calibration", "Predicted probability", "Observed")
+    unit_square(axes[-1], title="Calibration", xlabel="Predicted probability", ylabel="Observed", aspect="equal")
     return figure
 
 
@@ -33,7 +27,7 @@ def decision_curve(table: pd.DataFrame) -> Figure:
     axes.plot(table["threshold"], table["treat_none"], color="black", lw=0.7, label="Act for none")
     top = max(table["net_benefit"].max(), table["treat_all"].max(), 0.02)
     axes.set(xlim=(0, 1), ylim=(-0.25 * top, 1.08 * top), xlabel="Threshold probability", ylabel="Net benefit")
-    axes.legend(loc="upper right")
+    figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 

@@ -24,6 +24,11 @@ def with_interval(value: float, low: float, high: float, sign: str = "") -> str:
     return f"{number(value, 2, sign)} ({number(low, 2, sign)} to {number(high, 2, sign)})"
 
 
+def estimate(row: Any, metric: str) -> str:
+    """From a row that also has ``<metric>_low`` and ``<metric>_high``."""
+    return with_interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
+
+
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p, 3)
 

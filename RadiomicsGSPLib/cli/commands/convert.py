@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import InputError
-from ...core.notes import Flag
 from ...core.units import SUV_UNITS
 from ...io.outputs import Writer
 from ..options import OVERWRITE, PATH
 from ..reading import reading_options
-from ..wording import worded
+from ..wording import remark
 
 if TYPE_CHECKING:
     from ...core.image import Image
@@ -72,7 +71,7 @@ def command(
         writer.inputs += image.files
         writer.check(output)
         writer.write([image_file(image, output)])
-        click.echo("\n".join([f"Wrote {output}: {_summary(image)}", *_derivation(image), *map(_remark, image.notes)]))
+        click.echo("\n".join([f"Wrote {output}: {_summary(image)}", *_derivation(image), *map(remark, image.notes)]))
         return
     image, regions = read_case(source, mask, segments=segments, options=replace(reading, stored_unit=True))
     writer.inputs += [*image.files, *regions[0].files]
@@ -85,13 +84,9 @@ def command(
         role = "" if region.role == "lesion" else f" ({region.role})"
         click.echo(f"  {label}  {region.name}{role}: {region.mask.sum():,} voxels.")
         for note in region.notes:
-            click.echo(f"     {_remark(note)}")
+            click.echo(f"     {remark(note)}")
     for note in image.notes:
-        click.echo(_remark(note))
-
-
-def _remark(note: str) -> str:
-    return f"Flag {note.code}: {worded(note)}" if isinstance(note, Flag) else f"Note: {worded(note)}"
+        click.echo(remark(note))
 
 
 def _list(folder: Path) -> None:

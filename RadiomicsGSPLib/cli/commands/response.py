@@ -9,7 +9,7 @@ from ...core.notes import Flag
 from ...core.text import listing
 from ..options import OVERWRITE, PATH, pairs
 from ..reading import reading_from_pairs, reading_options
-from ..wording import worded
+from ..wording import remark, worded
 
 _ROLE: dict[str, Any] = {"multiple": True, "callback": pairs, "metavar": "SEGMENT=ROLE"}
 
@@ -64,7 +64,7 @@ def command(aligned: bool, later_reading: dict[str, str], output: Path | None, *
     click.echo(f"Lesions: {found.tally}.")
     for note in (*(each.note for each in found.checks if each.note not in found.reasons), *found.notes):
         if isinstance(note, Flag):
-            click.echo(f"Flag {note.code}: {worded(note)}")
+            click.echo(remark(note))
     if doubtful := [f"{row['match']} ({row['flags']})" for row in found.lesions if row["flags"]]:
         click.echo(f"Check these matches: {listing(doubtful, 12)}.")
     if output:

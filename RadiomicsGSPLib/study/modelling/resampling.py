@@ -11,6 +11,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..statistics.shares import wilson_bounds
+
 DRAWS = 1000
 Z = 1.959964
 STRETCH = 1.15
@@ -88,6 +90,5 @@ def share_interval(draws: np.ndarray, shares: np.ndarray, sizes: ArrayLike) -> n
     If no patient of ten is missed, then none is in any draw either, and the bootstrap's interval has no width.
     """
     bounds = stretched_interval(draws, shares)
-    k = (STRETCH * Z) ** 2 / np.maximum(sizes, 1e-9)
-    centre, half = (shares + k / 2) / (1 + k), np.sqrt(np.maximum(k * shares * (1 - shares) + k**2 / 4, 0)) / (1 + k)
-    return np.array([np.fmin(bounds[0], centre - half), np.fmax(bounds[1], centre + half)]).round(12).clip(0, 1)
+    low, high = wilson_bounds(shares, (STRETCH * Z) ** 2 / np.maximum(sizes, 1e-9))
+    return np.array([np.fmin(bounds[0], low), np.fmax(bounds[1], high)]).round(12).clip(0, 1)

@@ -19,7 +19,9 @@ ALL = "all"
 _OF_A_PATIENT = {"age": "Age", "sex": "Sex", "gender": "Gender", "weight_kg": "Weight (kg)"}
 _OF_A_SCAN = {"tracer": "Tracer", "dose_mbq": "Injected activity (MBq)", "uptake_minutes": "Uptake time (min)"}
 _COLUMNS = ["characteristic", "category", "group", "count", "share", "median", "q1", "q3"]
-_FEWEST_NUMBERS = 7
+_QUANTITIES = (_OF_A_PATIENT["age"], _OF_A_PATIENT["weight_kg"], _OF_A_SCAN["dose_mbq"], _OF_A_SCAN["uptake_minutes"])
+_FEWEST_NUMBERS, _HIGHEST_CODE = 7, 9
+"""Fewer different numbers are categories. So is a known quantity that is coded, as age groups may be."""
 Row = dict[str, Any]
 
 
@@ -63,14 +65,10 @@ def _titles(lesions: Lesions, covariates: Sequence[str]) -> dict[str, str]:
 def _described(lesions: Lesions, column: str, title: str, groups: dict[str, np.ndarray]) -> Iterator[Row]:
     """Among numbers, an odd text such as >89 is counted as a category."""
     texts, cells = lesions.texts(column), categories(lesions, column)
-    spelling, values = (
-        dict(zip(cells[::-1], texts[::-1], strict=True)),
-        pd.Series(map(lesions.table.number, texts), dtype=float),
-    )
-    levels = by_frequency(cells)
-    if (
-        values.nunique() >= _FEWEST_NUMBERS or column in lesions.columns.descriptions
-    ) and column not in lesions.site_columns:
+    spelling, levels = dict(zip(cells[::-1], texts[::-1], strict=True)), by_frequency(cells)
+    values = pd.Series(map(lesions.table.number, texts), dtype=float)
+    is_quantity = column in lesions.columns.descriptions or (title in _QUANTITIES and values.max() > _HIGHEST_CODE)
+    if (is_quantity or values.nunique() >= _FEWEST_NUMBERS) and column not in lesions.site_columns:
         levels = by_frequency(cells[values.isna()])
         for group, rows in groups.items():
             q1, median, q3 = values[rows].quantile([0.25, 0.5, 0.75])

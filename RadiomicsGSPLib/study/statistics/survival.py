@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtr
 
 from .agreement import varies
+from .shares import clopper_pearson_bounds
 
 COX_COLUMNS = ["term", "coefficient", "se", "hazard_ratio", "low", "high", "p", "proportional_hazards_p"]
 _LARGEST_SE = 50
@@ -32,10 +33,7 @@ def kaplan_meier(y: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
         survival = np.append(1, curve.surv_prob)[np.searchsorted(curve.surv_times, times, side="right")]
         at_risk = (time >= times[:, None]).sum(axis=1)
         events, censored = (((time == times[:, None]) & (event == value)).sum(axis=1) for value in (1, 0))
-        size = at_risk / np.append(1, survival[:-1])
-        alive, gone = size * survival, size * (1 - survival)
-        low = np.where(alive > 1e-9, scipy.stats.beta.ppf(0.025, np.maximum(alive, 1e-9), gone + 1), 0)
-        high = np.where(gone > 1e-9, scipy.stats.beta.ppf(0.975, alive + 1, np.maximum(gone, 1e-9)), 1)
+        low, high = clopper_pearson_bounds(survival, at_risk / np.append(1, survival[:-1]))
         counts = {"group": group, "time": times, "at_risk": at_risk, "events": events, "censored": censored}
         parts.append(pd.DataFrame(counts | {"survival": survival, "low": low, "high": high}))
     return pd.concat(parts, ignore_index=True)

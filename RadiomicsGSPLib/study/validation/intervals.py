@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from ..modelling.outcome import Outcome
+from ..statistics.shares import clopper_pearson_bounds, wilson_bounds
 
 FEWEST_EVENTS = 5
 """With fewer patients in a class, or fewer events, no interval is given."""
@@ -55,19 +56,15 @@ def wilson(share: float, variance: float, most: float) -> Estimate:
     """For a figure between 0 and 1 that is nearly continuous, such as an AUC."""
     if np.isnan(share):
         return Estimate()
-    spread = _Z**2 / _cases(share, variance, most)
-    centre, half = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return Estimate(share, max((centre - half) / (1 + spread), 0), min((centre + half) / (1 + spread), 1))
+    low, high = wilson_bounds(share, _Z**2 / _cases(share, variance, most))
+    return Estimate(share, max(low, 0), min(high, 1))
 
 
 def clopper_pearson(share: float, variance: float, most: float) -> Estimate:
     """For a share of few cases, such as a sensitivity."""
     if np.isnan(share):
         return Estimate()
-    cases = _cases(share, variance, most)
-    yes, no = share * cases, (1 - share) * cases
-    low = betaincinv(yes, no + 1, 0.025) if yes else 0.0
-    return Estimate(share, low, betaincinv(yes + 1, no, 0.975) if no else 1.0)
+    return Estimate(share, *map(float, clopper_pearson_bounds(share, _cases(share, variance, most))))
 
 
 def concordance(
