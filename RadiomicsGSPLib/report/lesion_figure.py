@@ -265,5 +265,5 @@ def _colour_bar(axes: Axes, scale: ScalarMappable, unit: str) -> None:
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     places = left + width * (ticks - low) / (high - low or 1)
     axes.add_artist(Line2D(places, [bottom] * len(ticks), c="black", ls="", marker=TICKDOWN, ms=2, mew=0.4, **below))
-    for place, tick in zip(places, ticks, strict=True):
-        axes.text(place, bottom - 0.03, f"{tick:zg}".replace("-", "−"), ha="center", va="top", size=6, **below)
+    for x, tick in zip(places, ticks, strict=True):
+        axes.text(x, bottom - 0.03, f"{tick:zg}".replace("-", "−"), ha="center", va="top", size=6, **below)

@@ -92,7 +92,7 @@ def command(
     if report:
         from ...report.lesion import write_lesion_report
 
-        write_lesion_report(report, scan, regions, result, ct=anatomy, overwrite=overwrite)
+        write_lesion_report(report, scan, regions, result, ct=anatomy, jobs=jobs, overwrite=overwrite)
         click.echo(f"Wrote {report}.")
     if any(row.error and not row.is_empty for row in result.measurements):
         raise click.exceptions.Exit(1)

@@ -18,6 +18,7 @@ TABLE = cohort().assign(
     stage=["I", "I", "II", "III"] * 10,
     scanner=["Biograph"] * 10 + ["Discovery"] * 30,
     uptake_minutes=55 + np.arange(40) % 11,
+    dose_mbq=[310.5, 386.8, *[np.nan] * 38],
     mask_method="max41",
     exclude=["", "", "moved", *[""] * 37],
 )
@@ -52,6 +53,7 @@ def test_flow_characteristics_and_confusion_count_the_same_patients(study):
     table = study["characteristics"].set_index(["characteristic", "category", "group"])
     assert table.loc[("Patients", "", "y 1"), "count"] == 19
     assert table.loc[("Age", "", "y 0"), "median"] == USED["age"][USED["y"] == 0].median()
+    assert table.loc[("Injected activity (MBq)", "", "all"), "median"] == pytest.approx(348.65)
     assert table.loc[("stage", "II", "all"), "count"] == 9
     assert table.loc[("SUVmax", "", "all"), "q3"] == pytest.approx(USED[NAMES[0]].quantile(0.75))
     (found, missed), (false, _) = counts = study["confusion"].iloc[:, 1:].to_numpy()

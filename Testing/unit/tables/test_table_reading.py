@@ -1,12 +1,14 @@
 import datetime
 import re
 import zipfile
+from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 
 from RadiomicsGSPLib.core.errors import InputError
-from RadiomicsGSPLib.io.tables import read_table
+from RadiomicsGSPLib.io.tables import Table, parse_number, read_table
 
 CLEAN = "patient,image,suv\n007,a.nii,7.5\nNA,b.nii,-0.25\n"
 ROWS = [{"patient": "007", "image": "a.nii", "suv": "7.5"}, {"patient": "NA", "image": "b.nii", "suv": "-0.25"}]
@@ -183,3 +185,14 @@ def test_sheets_that_hold_no_cases_are_passed_over(tmp_path):
 def test_an_accent_in_two_spellings_is_one_text_and_a_path_keeps_its_own(read):
     table = read("site,image\nZ\u00fcrich,Ko\u0308ln.nii\nZu\u0308rich,b.nii\n")
     assert (table.texts("site"), table.texts("image")[0]) == (["Z\u00fcrich"] * 2, "Ko\u0308ln.nii")
+
+
+def test_a_column_of_number_characters_is_read_as_its_cells_are():
+    random = np.random.default_rng(0)
+    for text in ("1e999", "", *("".join(random.choice(list("019.eE+-"), random.integers(1, 6))) for _ in range(2000))):
+        table = Table(Path("t"), ["x"], [{"x": text}], [2])
+        if (number := parse_number(text)) is None:
+            with pytest.raises(InputError, match="must hold numbers"):
+                table.numbers("x")
+        else:
+            np.testing.assert_array_equal(table.numbers("x"), [number])
