@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry import affine_of_box, bounding_box
+from ..core.geometry import Box, affine_of_box, bounding_box, whole_box
 from ..core.image import FileGrid, Region
 from ..core.notes import Flag, Note, Option
 from .remarks import Remarks, remarks_of
@@ -31,14 +31,15 @@ def segments_of(volume: Volume, frame: int | None, every: bool) -> list[Segment]
     notes = tuple(map(_on_mask, (*volume.notes, *own)))
     numbers = sorted(int(match[1]) for key in volume.header if (match := re.fullmatch(r"Segment(\d+)_ID", key)))
     if numbers:
-        found = [_slicer_segment(volume, number, notes) for number in numbers]
+        layers = [_LabelMap(volume.array[..., layer], volume.affine) for layer in range(volume.array.shape[3])]
+        found = [_slicer_segment(volume, layers, number, notes) for number in numbers]
         tags = [tags_in(volume.header.get(f"Segment{number}_Tags", "")) for number in numbers]
         return _described(found, tags, remarks)
     array = volume.frame(frame if volume.array.shape[3] > 1 else None)
     box = bounding_box(array)
     labels, values = _labels(array[box], volume.quantum)
     notes += _check_not_intensities(labels, values, every)
-    load = partial(_region, labels, affine_of_box(volume.affine, box), notes, volume)
+    load = partial(_region, _LabelMap(labels, affine_of_box(volume.affine, box)), notes, volume)
     found = [Segment(f"Segment_{value}", value, partial(load, value)) for value in values]
     return _described(found, [{}] * len(found), remarks)
 
@@ -88,18 +89,37 @@ def _check_not_intensities(labels: np.ndarray, values: list[int], every: bool) -
     return (_on_mask(doubt),)
 
 
-def _region(labels: np.ndarray, affine: np.ndarray, notes: tuple[Note, ...], volume: Volume, label: int) -> Region:
-    grid = FileGrid(volume.affine, volume.array.shape[:3])
-    return Region("", labels == label, affine, label, notes, files=volume.files, file_grid=grid).cropped()
+class _LabelMap:
+    """Knows the planes of each label, so that many small segments do not each cost a pass over the whole map."""
+
+    def __init__(self, array: np.ndarray, affine: np.ndarray) -> None:
+        self.array, self.affine = array, affine
+        self._axes = np.argsort(np.abs(array.strides))[::-1]
+
+    @cached_property
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _runs(self.array.transpose(self._axes).ravel())
+
+    def planes_of(self, label: int) -> Box:
+        values, starts, lengths = self._runs
+        box, own = [slice(0, 0)] * 3, np.flatnonzero(values == label)
+        if own.size:
+            box, plane = list(whole_box(self.array.shape)), self.array.size // self.array.shape[self._axes[0]]
+            box[self._axes[0]] = slice(starts[own[0]] // plane, (starts[own[-1]] + lengths[own[-1]] - 1) // plane + 1)
+        return tuple(box)
 
 
-def _slicer_segment(volume: Volume, number: int, notes: tuple[Note, ...]) -> Segment:
+def _region(labels: _LabelMap, notes: tuple[Note, ...], volume: Volume, label: int) -> Region:
+    box, grid = labels.planes_of(label), FileGrid(volume.affine, volume.array.shape[:3])
+    mask, affine = labels.array[box] == label, affine_of_box(labels.affine, box)
+    return Region("", mask, affine, label, notes, files=volume.files, file_grid=grid).cropped()
+
+
+def _slicer_segment(volume: Volume, layers: list[_LabelMap], number: int, notes: tuple[Note, ...]) -> Segment:
     """Before Slicer 4.11 each segment had a layer of its own, and neither layer nor label was written."""
     field = {key: volume.header.get(f"Segment{number}_{key}") for key in ("ID", "Name", "Layer", "LabelValue")}
     try:
-        layer = volume.array[
-            ..., int(field["Layer"] or (0 if volume.array.shape[3] == 1 and field["LabelValue"] else number))
-        ]
+        layer = layers[int(field["Layer"] or (0 if len(layers) == 1 and field["LabelValue"] else number))]
         label = int(field["LabelValue"] or 1)
     except (ValueError, IndexError) as error:
         raise damaged(f"segment {number} has no valid layer or label") from error
@@ -109,17 +129,17 @@ def _slicer_segment(volume: Volume, number: int, notes: tuple[Note, ...]) -> Seg
         raise InputError(
             "It is a fractional label map. Convert it to a binary label map in Slicer.", code="probability_map"
         )
-    labels = layer if field["LabelValue"] else layer != 0
+    labels = layer if field["LabelValue"] else _LabelMap(layer.array != 0, volume.affine)
     name = field["Name"] or field["ID"] or f"Segment_{label}"
-    return Segment(name, label, partial(_region, labels, volume.affine, notes, volume, label))
+    return Segment(name, label, partial(_region, labels, notes, volume, label))
 
 
-def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Value and length of each run that is not background. NaN is background, as SPM writes it."""
+def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Value, start and length of each run that is not background. NaN is background, as SPM writes it."""
     first = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]])[: len(flat)])
     values = flat[first]
     inside = (values > 0) | (values < 0)
-    return values[inside], np.diff(first, append=len(flat))[inside]
+    return values[inside], first[inside], np.diff(first, append=len(flat))[inside]
 
 
 def _is_speckled(labels: np.ndarray) -> bool:
@@ -150,7 +170,7 @@ def _is_graded(labels: np.ndarray) -> bool:
 
 def _labels(array: np.ndarray, quantum: float) -> tuple[np.ndarray, list[int]]:
     """The map in whole numbers, and its labels."""
-    starts, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
+    starts, _, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
     values = np.unique(starts).astype(float)
     tolerance = 1e-3 + min(quantum, 0.5) / 2
     whole = np.isfinite(values).all() and np.abs(values - np.rint(values)).max(initial=0) <= tolerance

@@ -69,7 +69,11 @@ def command(
     writer = Writer("extract", overwrite, [image, mask, settings, ct, pet])
     writer.check(*table_paths(output), report)
     scan, regions = read_case(image, mask, segments=segments, suv=suv_kind(settings, overrides), options=reading)
-    needed = wanted_channel(scan, Settings.load(preset, settings, overrides, scan))
+    resolved = Settings.load(preset, settings, overrides, scan)
+    if not (preset or settings or scan.unit) and resolved.unit == "any":
+        hint = "The image names no unit, so the preset is generic. For SUV, HU or MR, give --preset pet, ct or mr."
+        click.secho(hint, fg="yellow", err=True)
+    needed = wanted_channel(scan, resolved)
     if (ct and not report and needed != "ct") or (pet and needed != "pet"):
         raise click.UsageError(
             "--ct and --pet serve the setting regions_from, and --ct also --report. Give one of these."

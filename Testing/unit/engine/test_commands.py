@@ -109,3 +109,9 @@ def test_commands_import_only_what_they_need(arguments, heavy):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
     assert not imported & heavy
+
+
+def test_a_file_without_a_unit_is_not_silently_measured_as_generic():
+    command = "extract pet.nii.gz mask.nrrd --set families=statistics"
+    assert "--preset pet" in run(command).stderr
+    assert "--preset pet" not in run(f"{command} --preset generic").stderr
