@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from io import BytesIO
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.valuerep import format_number_as_ds
 
 from ...core.errors import InputError
-from ...core.geometry import nearest_neighbour, to_world
+from ...core.geometry import affine_of_box, box_shape, nearest_neighbour, to_world
 from ...core.image import Image, Region, shareable_name
 from ...core.notes import Flag
 from ...core.version import __version__
@@ -44,7 +45,7 @@ def seg_bytes(regions: Sequence[Region], colours: Sequence[Sequence[float]], ima
     first, positions = slices[0], np.array([each.numbers("ImagePositionPatient", 3) for each in slices])
     across, down = first.numbers("ImageOrientationPatient", 6).reshape(2, 3)
     row_step, column_step = first.numbers("PixelSpacing", 2)
-    normal, size = np.cross(across, down), (first.integer("Columns"), first.integer("Rows"), 1)
+    normal, size = np.cross(across, down), (first.integer("Columns"), first.integer("Rows"))
     plane = np.eye(4)
     plane[:3, :3] = np.column_stack([across * column_step, down * row_step, normal * image.spacing[2]])
     heights, is_uneven = positions @ normal, "original_slices" in image.provenance
@@ -57,8 +58,8 @@ def seg_bytes(regions: Sequence[Region], colours: Sequence[Sequence[float]], ima
         for level in np.argsort(heights):
             if ends.min() - 1e-3 <= heights[level] <= ends.max() + 1e-3:
                 plane[:3, 3] = positions[level]
-                if (frame := nearest_neighbour(region.mask, region.affine, plane, size)).any():
-                    frames.append(frame.ravel("F"))
+                if (inside := _pixels_inside(region, plane, size)).size:
+                    frames.append(inside)
                     groups.append(_frame_group(number, slices[level], int((heights < heights[level]).sum()) + 1))
     if not frames:
         raise InputError("A DICOM SEG cannot be written: all segments are empty.", code="no_segment")
@@ -67,7 +68,6 @@ def seg_bytes(regions: Sequence[Region], colours: Sequence[Sequence[float]], ima
     measures = _item(PixelSpacing=_decimals([row_step, column_step]), SliceThickness=_decimals(image.spacing[2:]))
     if not is_uneven:
         measures.SpacingBetweenSlices = _decimals(image.spacing[2:])
-    bits = np.packbits(np.concatenate(frames), bitorder="little").tobytes()
     seg.update(
         _item(
             SegmentSequence=[_segment(n, *each, image) for n, each in enumerate(zip(regions, colours, strict=True), 1)],
@@ -84,8 +84,29 @@ def seg_bytes(regions: Sequence[Region], colours: Sequence[Sequence[float]], ima
             LossyImageCompression="01" if first.text("LossyImageCompression") == "01" else "00",
         )
     )
-    seg.add_new("PixelData", "OB", bits + bytes(len(bits) % 2))
+    seg.add_new("PixelData", "OB", _packed(frames, size[0] * size[1]))
     return _encoded(seg)
+
+
+def _pixels_inside(region: Region, plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Their places in a frame, counted row by row. Only the region's box is sampled."""
+    corners = np.array(list(product(*((-1, length) for length in region.mask.shape))))
+    reach = to_world(np.linalg.inv(plane) @ region.affine, corners)[:, :2]
+    low, high = np.clip([np.floor(reach.min(axis=0)), np.ceil(reach.max(axis=0))], 0, size).astype(int)
+    box = (*map(slice, low, high), slice(0, 1))
+    columns, rows, _ = nearest_neighbour(
+        region.mask, region.affine, affine_of_box(plane, box), box_shape(box)
+    ).nonzero()
+    return (rows + low[1]) * size[0] + columns + low[0]
+
+
+def _packed(frames: list[np.ndarray], pixels: int) -> bytes:
+    """Frames follow each other bit by bit, and the whole has an even length."""
+    packed = np.zeros((len(frames) * pixels + 15) // 16 * 2, np.uint8)
+    for number, inside in enumerate(frames):
+        byte, bit = np.divmod(number * pixels + inside, 8)
+        np.bitwise_or.at(packed, byte, (1 << bit).astype(np.uint8))
+    return packed.tobytes()
 
 
 def _source_slices(image: Image) -> list[Header]:
