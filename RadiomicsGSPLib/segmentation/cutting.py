@@ -5,11 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..processing.components import label_parts
-from .hills import Pairs, grouped, one_mass, one_node, positive, relief, sharpened, summits
+from .hills import CRUMB, Pairs, grouped, one_mass, one_node, positive, relief, sharpened, summits
 from .voxels import Index, hottest
 
-_CRUMB = 300
-"""A smaller group of hills, in mm³, is no part of its own."""
 _LARGEST_NODE = 60_000
 
 
@@ -33,7 +31,7 @@ def part_at(values: np.ndarray, spacing: np.ndarray, mask: np.ndarray, click: In
     """A separate piece; or else the large mass or the node at the click; or else its whole piece."""
     labels, _ = label_parts(mask)
     piece = labels == labels[click]
-    if np.count_nonzero(mask & ~piece) * spacing.prod() >= min(_CRUMB, piece.sum() * spacing.prod()):
+    if np.count_nonzero(mask & ~piece) * spacing.prod() >= min(CRUMB, piece.sum() * spacing.prod()):
         return piece
     land = _Land(values, spacing, piece)
     for score in (one_mass, one_node, _surely_one_node):
@@ -69,7 +67,7 @@ class _Land:
         groups = grouped(self.ends, self.weights, self.spacing, score)
         sizes, totals = np.bincount(groups.ravel()), np.bincount(groups.ravel(), self.weights.ravel())
         order = np.argsort(-totals, kind="stable").tolist()
-        return groups, [group for group in order if group and sizes[group] * self.spacing.prod() >= _CRUMB]
+        return groups, [group for group in order if group and sizes[group] * self.spacing.prod() >= CRUMB]
 
     def filled(self, groups: np.ndarray, kept: list[int]) -> np.ndarray:
         """With every other voxel of the mask given to the nearest of the groups that are kept."""

@@ -9,6 +9,8 @@ from .voxels import Index
 
 RESOLUTION = 7.0
 """The blur that sharpening undoes, as FWHM in mm. It is typical of clinical PET."""
+CRUMB = 300
+"""Anything smaller, in mm³, is no lesion or part of its own."""
 _ROUNDS = 10
 
 
@@ -116,7 +118,7 @@ def grouped(
     hills = np.zeros(ends.shape, np.int64)
     hills[inside] = np.unique(ends[inside], return_inverse=True)[1] + 1
     sums = _moments(hills, weights, spacing)
-    first, second, contact = _contacts(hills, weights, spacing)
+    first, second, contact = contacts(hills, weights, spacing)
     count, group = len(sums), np.arange(len(sums))
     while len(first):
         keys, inverse = np.unique(np.minimum(first, second) * count + np.maximum(first, second), return_inverse=True)
@@ -160,7 +162,7 @@ def _moments(hills: np.ndarray, weights: np.ndarray, spacing: np.ndarray) -> np.
     return np.stack([np.bincount(labels, term, 1) for term in terms], axis=1)
 
 
-def _contacts(hills: np.ndarray, weights: np.ndarray, spacing: np.ndarray) -> list[np.ndarray]:
+def contacts(hills: np.ndarray, weights: np.ndarray, spacing: np.ndarray) -> list[np.ndarray]:
     """For each face between two hills: their numbers, and its area times the lower of the two weights."""
     faces = []
     for axis in range(3):
@@ -169,6 +171,11 @@ def _contacts(hills: np.ndarray, weights: np.ndarray, spacing: np.ndarray) -> li
         between = (labels[1:] != labels[:-1]) & (lower > 0)
         faces.append((labels[1:][between], labels[:-1][between], lower[between] * spacing.prod() / spacing[axis]))
     return [np.concatenate(column) for column in zip(*faces, strict=True)]
+
+
+def cross_section(volume: np.ndarray) -> np.ndarray:
+    """Of a ball."""
+    return np.pi * (0.75 * volume / np.pi) ** (2 / 3)
 
 
 def _pairs(
@@ -183,9 +190,8 @@ def _pairs(
     totals = np.array([small[:, 0], large[:, 0]])
     levels = np.array([small[:, 1], large[:, 1]]) / totals
     volumes = totals / levels * spacing.prod()
-    cross_section = np.pi * (0.75 * volumes[0] / np.pi) ** (2 / 3)
     return Pairs(
-        neck=contact / levels.min(axis=0) / cross_section,
+        neck=contact / levels.min(axis=0) / cross_section(volumes[0]),
         bulge=np.clip((spread(small + large) - spread(small) - spread(large)) / totals.min(axis=0), -1, 3),
         step=np.abs(np.log(levels[0] / levels[1])),
         millilitres=volumes[0] / 1000,

@@ -12,7 +12,7 @@ from ..core.notes import Flag, Note
 from ..core.units import SUV_UNITS
 from ..processing.components import parts_of
 from .bodies import Body, bodies_at
-from .flanks import REACH, with_flanks
+from .flanks import REACH, shoulders, with_flanks
 from .methods import Method
 from .placing import (
     checked,
@@ -161,11 +161,14 @@ class Job:
         anchors = [hottest(values, lesion & free)] if click else []
         if click and _inside(start := index_in(click, box), values.shape):
             anchors.append(start)
-        search = Search(values, flanks & free, spacing, anchors)
-        if (valleys := search.finite(search.widen(flanks, 0) & ~flanks)).size:
-            ground = min(float(np.quantile(valleys, 0.4)), search.maximum)
-            search.floor = ground + min(0.25 * (search.maximum - ground), 0.3 * abs(ground))
+        search = _above_ground(Search(values, flanks & free, spacing, anchors), flanks)
         mask, candidates, threshold = self._apply(search)
+        if threshold is not None:
+            more = shoulders(values, spacing, mask, (values >= np.float64(threshold)) & free)
+            if more.any():
+                flanks |= more
+                search = _above_ground(replace(search, allowed=flanks & free), flanks)
+                mask, candidates, threshold = self._apply(search)
         beyond = search.widen(mask, 0) & candidates
         notes = [self._leak()] if (beyond & ~limit).any() else []
         if threshold is not None and threshold < search.floor:
@@ -245,6 +248,15 @@ class Job:
         values = self.image.array[box].astype(np.result_type(self.image.array.dtype, np.float32), order="C")
         values[~np.isfinite(values)] = -np.inf
         return values
+
+
+def _above_ground(search: Search, flanks: np.ndarray) -> Search:
+    """With a floor that keeps any threshold out of the tissue around the flanks."""
+    valleys = search.finite(search.widen(flanks, 0) & ~flanks)
+    if not valleys.size:
+        return replace(search, floor=-np.inf)
+    ground = min(float(np.quantile(valleys, 0.4)), search.maximum)
+    return replace(search, floor=ground + min(0.25 * (search.maximum - ground), 0.3 * abs(ground)))
 
 
 def _inside(voxel: Index, shape: tuple[int, ...]) -> bool:

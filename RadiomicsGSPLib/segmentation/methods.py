@@ -112,11 +112,13 @@ def chan_vese(search: Search, _: float) -> Candidates:
 
 
 def majority_vote(search: Search, _: float) -> Candidates:
-    votes = np.zeros(search.values.shape, np.uint8)
+    """But for cold cores, the vote is the middle one of the voters' thresholds."""
+    votes, thresholds = np.zeros(search.values.shape, np.uint8), []
     for name in VOTERS:
-        candidates = parse_method(name).candidates(search)[0]
+        candidates, threshold = parse_method(name).candidates(search)
+        thresholds.append(threshold)
         votes += search.select(candidates) | (candidates & ~search.allowed)
-    return votes > len(VOTERS) // 2, None
+    return votes > len(VOTERS) // 2, float(np.median(np.array(thresholds)))
 
 
 _KINDS: dict[str, tuple[Callable[[Search, float], Candidates], float | None]] = {

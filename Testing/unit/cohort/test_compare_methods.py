@@ -5,10 +5,13 @@ from support.cohort import AFFINE, QUICK
 from RadiomicsGSPLib import Image, Region, Settings
 from RadiomicsGSPLib.cohort.methods import compare_methods
 
+CUBES = np.pad(np.pad(np.full((4, 4, 4), 10.0), 1, constant_values=3), 3, constant_values=1)
+SMOOTH = 1 + 9 * np.exp(-np.square(np.indices((12, 12, 12)) - 6).sum(axis=0) / 6)
 
+
+@pytest.mark.parametrize("values", [CUBES, SMOOTH], ids=["cubes", "smooth"])
 @pytest.mark.parametrize("at", [None, (24, 24, 18)])
-def test_nested_contours_give_their_known_agreement_and_changes(at):
-    values = 1 + 9 * np.exp(-np.square(np.indices((12, 12, 12)) - 6).sum(axis=0) / 6)
+def test_nested_cubes_and_contours_give_their_known_agreement_and_changes(at, values):
     given = Region("drawn", np.pad(np.ones((8, 8, 8), bool), 2), AFFINE)
     found = compare_methods(
         Image(values, AFFINE, "SUV"), given, Settings.load(**QUICK), at, ["max40", "suv2.5", "suv20"]

@@ -6,7 +6,7 @@ from support.nodes import whole
 from RadiomicsGSPLib.core.errors import InputError, SettingsError
 from RadiomicsGSPLib.core.geometry import reorient, to_world
 from RadiomicsGSPLib.core.image import Image, Region
-from RadiomicsGSPLib.segmentation import METHODS, dice, parse_method, segment
+from RadiomicsGSPLib.segmentation import METHODS, dice, parse_method, rethreshold, segment
 
 SHAPE = (60, 56, 64)
 AFFINE = np.array([[3.0, 0, 0, -90], [0, 3, 0, -84], [0, 0, 2.5, -80], [0, 0, 0, 1]])
@@ -33,6 +33,17 @@ def test_thresholds_keep_the_voxels_at_or_above_them(method, threshold):
     region = segment(image, method, at=(9, 3, -5))
     assert np.array_equal(whole(region, image), image.array >= threshold)
     assert not region.notes
+
+
+@pytest.mark.parametrize("order", [2, np.inf], ids=["balls", "cubes"])
+@pytest.mark.parametrize(("core", "step", "noise"), [(7, 3, 0), (7, 6, 0.1), (13, 3, 0.1), (10, 15, 0)])
+def test_a_threshold_keeps_the_whole_outer_step_of_an_unblurred_phantom(order, core, step, noise):
+    away = np.linalg.norm(POINTS, order, axis=-1)
+    image = pet(1 + 4.0 * (away <= core + step) + 5 * (away <= core) + np.random.default_rng(0).normal(0, noise, SHAPE))
+    for method in ("suv4", "max41"):
+        found = segment(image, method, ORIGIN)
+        assert np.array_equal(whole(found, image), away <= core + step)
+    assert dice(rethreshold(image, segment(image, "suv8", ORIGIN), "suv4"), found) == 1
 
 
 @pytest.mark.parametrize("method", METHODS)
