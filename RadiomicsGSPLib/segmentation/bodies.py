@@ -4,34 +4,20 @@ There are two readings. The *node* is the round, even body at the click, apart f
 all warm tissue around the click, up to a narrow neck. The mass is meant if the node is only a spot in it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry import Box, bounding_box, box_within, enclosing_box, grow_box, moved_box, pasted, whole_box
-from ..core.notes import Flag, Note
-from .hills import blurring, grouped, one_mass, one_node, positive, relief, sharpened, summits
+from ..core.geometry import Box, bounding_box, grow_box
+from ..core.notes import Flag
+from .ellipsoid import Ellipsoid
+from .hills import blurring, grouped, one_mass, positive, summits
 from .methods import MASS_EDGE
-from .voxels import (
-    Index,
-    box_around,
-    distances,
-    fill_cavities,
-    fill_slices,
-    hottest,
-    index_in,
-    joined,
-    shell,
-    steps,
-    widen,
-)
+from .nodes import Body, Nodes
+from .voxels import Index, box_around, fill_slices, hottest, index_in, joined, shell, steps, widen
 
-NODE_EDGE = 0.4
-"""As ``MASS_EDGE``, on the sharpened image."""
 _NODE_REACH = 42.0
-_WARM = 0.22
-"""Below this share of the way from the background to its peak, nothing belongs to a node."""
 _TOUCHING = 0.25
 """A node with less of its surroundings in the mass merely touches it."""
 _EMBEDDED = 0.9
@@ -40,33 +26,12 @@ _NORMAL_SUV = 2.5
 """A mass with less uptake may well be normal tissue, such as bowel or the pharynx."""
 _CLUSTER = 80_000
 """A smaller mass, in mm³, may well be a cluster of nodes."""
+_ORGAN = 400_000
+"""A larger one that is even may well be an organ."""
 _CLOSE_CALL = 0.15
 _MAY_BE_SEVERAL = Flag("It may be several lesions that touch. If so, split it.", code="may_be_several")
 _FAINT = Flag("The uptake hardly stands out from its surroundings, so the contour is unsure.", code="low_contrast")
-_MAY_BE_PART = Flag("It may be part of a larger, uneven tumour. If so, add the other parts.", code="may_be_part")
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    mask: np.ndarray
-    box: Box
-    """Where ``mask`` lies."""
-    background: float
-    level: float
-    """Its typical uptake."""
-    edge: float
-    """The uptake at its edge."""
-    notes: tuple[Note, ...] = ()
-
-    def on(self, box: Box) -> np.ndarray:
-        """The mask in another box."""
-        both = enclosing_box(self.box, box)
-        return pasted(self.mask, self.box, both)[box_within(box, both)]
-
-    def out_of(self, outer: Box) -> "Body":
-        """Cropped, and placed in the array of which it has so far known only the box ``outer``."""
-        crop = bounding_box(self.mask)
-        return replace(self, mask=self.mask[crop], box=moved_box(moved_box(crop, self.box), outer))
+MAY_BE_PART = Flag("It may be part of a larger, uneven tumour. If so, add the other parts.", code="may_be_part")
 
 
 def bodies_at(
@@ -74,7 +39,7 @@ def bodies_at(
 ) -> list[Body]:
     """The readings of a click, the likelier first. Each lies in ``allowed``, and none repeats what is ``taken``."""
     near = box_around(click, _NODE_REACH, spacing, values.shape)
-    nodes = _Nodes(positive(values[near]), spacing, allowed[near], taken[near])
+    nodes = Nodes(positive(values[near]), spacing, allowed[near], taken[near])
     peak = float(nodes.uptake[nodes.summit(index_in(click, near))])
     tissue = _tissue_level(values, spacing, click, peak)
     if peak < max(1.3 * tissue, 1e-20):
@@ -91,21 +56,38 @@ def bodies_at(
         outgrown = _reaches_face(node, near, values.shape)
         if not _reaches_face(mass, box, values.shape) or (surrounded < _TOUCHING and not outgrown):
             break
-    evidence = _evidence_for_mass(mass, node, surrounded, values, spacing) if surrounded >= _TOUCHING else -np.inf
-    larger = mass.mask.sum() > 2 * node.mask.sum()
-    needed = min(2 * np.log(max(_NORMAL_SUV / mass.level, 1)), 0.8) if in_suv else 0
-    if larger and mass.mask.sum() * spacing.prod() < _CLUSTER:
-        needed += _CLOSE_CALL  # too little is easier to mend than too much
-    if larger and _points_at_middle(click, mass, node, spacing):
-        evidence += 3 * _CLOSE_CALL
-    readings = [mass, node] if outgrown or evidence > needed else [node]
-    least = -np.inf if surrounded > _EMBEDDED else -_CLOSE_CALL
-    close = larger and not outgrown and least < evidence < needed + _CLOSE_CALL
-    if close and not (readings[0] is mass and _has_cold_core(mass, values)):
-        readings[0] = replace(readings[0], notes=(_MAY_BE_SEVERAL if evidence > needed else _MAY_BE_PART,))
+    readings, doubts = [mass, node], []
+    if not outgrown:
+        readings, doubts = _mass_or_node(mass, node, surrounded, click, values, spacing, in_suv=in_suv)
     if peak < 1.5 * readings[0].background:
-        readings[0] = replace(readings[0], notes=(*readings[0].notes, _FAINT))
-    return [body for body in readings if not _repeats(body, taken)]
+        doubts.append(_FAINT)
+    readings[0] = replace(readings[0], notes=(*readings[0].notes, *doubts))
+    return [body for body in readings if not body.repeats(taken)]
+
+
+def _mass_or_node(
+    mass: Body, node: Body, surrounded: float, click: Index, values: np.ndarray, spacing: np.ndarray, *, in_suv: bool
+) -> tuple[list[Body], list[Flag]]:
+    """The readings, and the doubt about the first if it was a close call."""
+    if surrounded < _TOUCHING:
+        return [node], []
+    hotter = max(positive(values[mass.box])[mass.mask].max() / positive(values[node.box])[node.mask].max(), 1)
+    evidence = _evidence_for_mass(mass, node, surrounded, hotter, spacing)
+    volume = mass.mask.sum() * spacing.prod()
+    if volume > _ORGAN and _is_organ_around(mass, node, values, spacing):
+        return [node], [MAY_BE_PART] if evidence > 0.8 else []  # few organs are so round
+    needed = min(2 * np.log(max(_NORMAL_SUV / mass.level, 1)), 0.8) if in_suv else 0
+    if mass.mask.sum() <= 2 * node.mask.sum():
+        return [mass, node] if evidence > needed else [node], []
+    if volume < _CLUSTER:
+        needed += _CLOSE_CALL  # too little is easier to mend than too much
+    if _points_at_middle(click, mass, node, spacing):
+        evidence += 3 * _CLOSE_CALL
+    if evidence > needed:
+        close = evidence < needed + _CLOSE_CALL and not _has_cold_core(mass, values)
+        return [mass, node], [_MAY_BE_SEVERAL] if close else []
+    hot_spot = hotter < 1.05 and surrounded > 0.6 and evidence > -0.4
+    return [node], [MAY_BE_PART] if hot_spot or surrounded > _EMBEDDED or evidence > -_CLOSE_CALL else []
 
 
 def _points_at_middle(click: Index, mass: Body, node: Body, spacing: np.ndarray) -> bool:
@@ -120,12 +102,6 @@ def _points_at_middle(click: Index, mass: Body, node: Body, spacing: np.ndarray)
 def _has_cold_core(body: Body, values: np.ndarray) -> bool:
     """A mass holds what it encloses. A necrotic tumour encloses cold voxels, and nodes that touch do not."""
     return bool(np.mean(values[body.box][body.mask] < body.edge) > 0.04)
-
-
-def _repeats(body: Body, taken: np.ndarray) -> bool:
-    """Whether its centre or most of it is taken."""
-    voxels, overlap = np.argwhere(body.mask), taken[body.box][body.mask]
-    return bool(overlap.mean() > 0.5 or overlap[np.linalg.norm(voxels - voxels.mean(axis=0), axis=1).argmin()])
 
 
 def _reaches_face(body: Body, box: Box, shape: tuple[int, ...]) -> bool:
@@ -145,75 +121,6 @@ def _tissue_level(values: np.ndarray, spacing: np.ndarray, click: Index, peak: f
     if tissue.size < 0.25 * np.count_nonzero(sample > 0.1 * peak):  # little is cooler, so the lesion is faint
         tissue = sample[(sample > 0.1 * peak) & (sample < 1.5 * peak)]
     return float(np.quantile(tissue, 0.5)) if tissue.size else 0.0
-
-
-class _Nodes:
-    """The nodes in one block."""
-
-    def __init__(self, uptake: np.ndarray, spacing: np.ndarray, allowed: np.ndarray, taken: np.ndarray) -> None:
-        self.uptake, self.spacing, self.allowed, self.taken = uptake, spacing, allowed, taken
-        self.sharp = sharpened(uptake, spacing)
-        self.ends = summits(relief(self.sharp, spacing), allowed)
-
-    def summit(self, voxel: Index) -> Index:
-        return tuple(map(int, np.unravel_index(self.ends[voxel], self.ends.shape)))
-
-    def meant_by(self, click: Index) -> Body:
-        """The node that the click climbs to; but on the border between two nodes, the fainter.
-
-        The hottest voxel of a faint node is often on that border, where its neighbour's uptake spills in.
-        """
-        first = self._node(self.summit(click))
-        seen = first.mask.copy()
-        repeats = _repeats(first, self.taken)
-        if first.mask[click] and self.uptake[click] >= 0.85 * np.quantile(self.uptake[first.mask], 0.9) and not repeats:
-            return first
-        away = distances(self.ends.shape, click, self.spacing)
-        touching = away <= (max(6, 1.05 * self.spacing.max()) if first.mask[click] else 8)
-        found = [first] if first.mask[touching].any() and not repeats else []
-        others = {self.summit(tuple(voxel)) for voxel in np.argwhere((away <= 11) & self.allowed)}
-        for summit in sorted(
-            (each for each in others if not seen[each]), key=lambda voxel: (-self.sharp[voxel], voxel)
-        )[:8]:
-            if seen[summit] or self.sharp[summit] < 0.04 * first.level:
-                continue
-            node = self._node(summit)
-            seen |= node.mask
-            if node.mask[touching].any() and self._rivals(node, first, click):
-                found.append(node)
-        holding = [] if first.mask[click] else [node for node in found if node.mask[click]]
-        return min(holding or found, key=lambda node: node.level, default=first)
-
-    def _rivals(self, node: Body, first: Body, click: Index) -> bool:
-        """Whether a node beside the one that the click climbs to may be meant instead."""
-        voxels = np.count_nonzero(node.mask)
-        if node.level < max(1.7 * node.background, node.background + 0.04 * first.level):
-            return False
-        if voxels * self.spacing.prod() < 300 or first.mask[node.mask].mean() > 0.2 or _repeats(node, self.taken):
-            return False
-        return bool(not first.mask[click] or (node.level < 0.85 * first.level and voxels < 2.5 * first.mask.sum()))
-
-    def _node(self, summit: Index) -> Body:
-        uptake, sharp, peak = self.uptake, self.sharp, float(self.sharp[summit])
-        tissue = uptake > 0.03 * uptake[summit]
-        ball = distances(uptake.shape, summit, self.spacing) < 25
-        cooler = ball & (uptake < 0.7 * uptake[summit])
-        background = self._background(cooler & tissue if cooler.sum() > 0.2 * ball.sum() else tissue, peak)
-        warm = joined((sharp >= background + _WARM * (peak - background)) & self.allowed, [summit], corners=False)
-        box, hills = bounding_box(warm), np.zeros_like(warm)
-        weights, start = (sharp[box] - background) * warm[box], index_in(summit, box)
-        groups = grouped(self.ends[box], weights, self.spacing, one_node, start)
-        hills[box] = groups == groups[start]
-        excess = sharp[hills].astype(float) - background
-        level = background + float(excess @ excess / excess.sum())
-        around = shell(hills, 3, 8, self.spacing) & ~warm & tissue
-        background = self._background(around, level) if around.any() else background
-        edge = min(background + NODE_EDGE * (level - background), peak)
-        mask = fill_cavities(joined(hills & (sharp >= np.float32(edge)), [summit], corners=False)) & self.allowed
-        return Body(mask, whole_box(mask.shape), background, level, edge)
-
-    def _background(self, where: np.ndarray, level: float) -> float:
-        return min(float(np.quantile(self.uptake[where], 0.4)), 0.9 * level) if where.any() else 0.0
 
 
 def _mass(uptake: np.ndarray, spacing: np.ndarray, allowed: np.ndarray, start: Index, tissue: float) -> Body:
@@ -247,23 +154,17 @@ def _surrounded(node: Body, mass: Body, spacing: np.ndarray) -> float:
     return float(mass.on(box)[layer].mean()) if layer.any() else 0.0
 
 
-def _evidence_for_mass(mass: Body, node: Body, surrounded: float, values: np.ndarray, spacing: np.ndarray) -> float:
-    """Positive if the node is a spot in one uneven tumour: not one of a cluster, nor a lesion in or beside an organ.
+def _evidence_for_mass(mass: Body, node: Body, surrounded: float, hotter: float, spacing: np.ndarray) -> float:
+    """Positive if the node is a spot in one uneven tumour: not one of a cluster, nor a lesion beside an organ.
 
+    ``hotter`` is the ratio of their maxima.
     The weights are those of a logistic regression on simulated nodes and tumours, and on half of the sarcomas.
     """
-    points = np.argwhere(mass.mask) * spacing
-    ellipsoid = 5 * (np.cov(points.T, bias=True) + np.diag(spacing**2 / 12))  # with the mass's second moments
-    millilitres = len(points) * spacing.prod() / 1000
-    compactness = 1000 * millilitres / (4 / 3 * np.pi * np.sqrt(np.linalg.det(ellipsoid)))
+    whole = Ellipsoid(mass.mask, spacing)
     corner = [own.start - outer.start for own, outer in zip(node.box, mass.box, strict=True)]
-    offset = (np.argwhere(node.mask).mean(axis=0) + corner) * spacing - points.mean(axis=0)
-    outward = float(np.sqrt(offset @ np.linalg.solve(ellipsoid, offset)))  # 1 on the ellipsoid's surface
-    if millilitres > 400 and _is_organ_around(mass, node, values, spacing):
-        return -np.inf
+    outward, millilitres = whole.outward(np.argwhere(node.mask).mean(axis=0) + corner), whole.millilitres
     contrast = np.clip(mass.level / max(mass.background, 1e-30), 1, 8)
-    hotter = max(positive(values[mass.box])[mass.mask].max() / positive(values[node.box])[node.mask].max(), 1)
-    shape = surrounded + 3 * compactness - 4 * max(outward - 0.85, 0) + 0.15 * np.log(millilitres)
+    shape = surrounded + 3 * whole.compactness - 4 * max(outward - 0.85, 0) + 0.15 * np.log(millilitres)
     return float(shape + 0.2 * np.log(contrast) - 0.45 * np.log(hotter) - 3.88)
 
 

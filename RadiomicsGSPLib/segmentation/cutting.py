@@ -1,6 +1,7 @@
 """Cutting a mask along the valleys of its uptake."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -17,13 +18,11 @@ def halves(values: np.ndarray, spacing: np.ndarray, mask: np.ndarray) -> list[np
     if count > 1:
         return [labels == label for label in range(1, count + 1)]
     land = _Land(values, spacing, mask)
-    for score in (one_mass, one_node, _surely_one_node):
-        groups, parts = land.parts(score)
-        if len(parts) > 1:
-            first, second = (hottest(land.weights, groups == part) for part in parts[:2])
-            groups = grouped(land.ends, land.weights, spacing, _always, apart=(first, second))
-            groups = land.filled(groups, [groups[first], groups[second]])
-            return [groups == groups[first], groups == groups[second]]
+    for _, groups, parts in land.divisions():
+        first, second = (hottest(land.weights, groups == part) for part in parts[:2])
+        groups = grouped(land.ends, land.weights, spacing, _always, apart=(first, second))
+        groups = land.filled(groups, [groups[first], groups[second]])
+        return [groups == groups[first], groups == groups[second]]
     return [mask]
 
 
@@ -34,18 +33,12 @@ def part_at(values: np.ndarray, spacing: np.ndarray, mask: np.ndarray, click: In
     if np.count_nonzero(mask & ~piece) * spacing.prod() >= min(CRUMB, piece.sum() * spacing.prod()):
         return piece
     land = _Land(values, spacing, piece)
-    for score in (one_mass, one_node, _surely_one_node):
-        groups, parts = land.parts(score)
-        if len(parts) > 1:
-            groups = land.filled(groups, parts)
-            part = groups == groups[click]
-            if score is not one_mass or np.count_nonzero(part) * spacing.prod() > _LARGEST_NODE:
-                return part
+    for into_masses, groups, parts in land.divisions():
+        groups = land.filled(groups, parts)
+        part = groups == groups[click]
+        if not into_masses or np.count_nonzero(part) * spacing.prod() > _LARGEST_NODE:
+            return part
     return piece
-
-
-def _surely_one_node(pairs: Pairs) -> np.ndarray:
-    return one_node(pairs) - 0.3
 
 
 def _always(pairs: Pairs) -> np.ndarray:
@@ -62,12 +55,19 @@ class _Land:
         is_peak = (sharp >= 0.99 * uptake).ravel()[self.ends]  # on a mere flank, sharpening lowers the values
         self.weights = sharp * (mask & is_peak & (sharp >= 0.3 * sharp.ravel()[self.ends]))
 
-    def parts(self, score: Callable[[Pairs], np.ndarray]) -> tuple[np.ndarray, list[int]]:
-        """Each voxel's group, and the groups that are no crumbs, by falling total uptake."""
-        groups = grouped(self.ends, self.weights, self.spacing, score)
-        sizes, totals = np.bincount(groups.ravel()), np.bincount(groups.ravel(), self.weights.ravel())
-        order = np.argsort(-totals, kind="stable").tolist()
-        return groups, [group for group in order if group and sizes[group] * self.spacing.prod() >= CRUMB]
+    def divisions(self) -> Iterator[tuple[bool, np.ndarray, list[int]]]:
+        """Ever finer ways to divide it: first into masses, and then into nodes.
+
+        Each says whether its parts are masses, and gives each voxel's group, and the two or more groups that are no
+        crumbs, by falling total uptake.
+        """
+        for score in (one_mass, one_node, partial(one_node, strictness=0.3)):
+            groups = grouped(self.ends, self.weights, self.spacing, score)
+            sizes, totals = np.bincount(groups.ravel()), np.bincount(groups.ravel(), self.weights.ravel())
+            order = np.argsort(-totals, kind="stable").tolist()
+            parts = [group for group in order if group and sizes[group] * self.spacing.prod() >= CRUMB]
+            if len(parts) > 1:
+                yield score is one_mass, groups, parts
 
     def filled(self, groups: np.ndarray, kept: list[int]) -> np.ndarray:
         """With every other voxel of the mask given to the nearest of the groups that are kept."""

@@ -89,10 +89,10 @@ class Pairs:
     """Where the smaller is the clicked one, the logarithm of the ratio of their volumes; elsewhere 0."""
 
 
-def one_node(pairs: Pairs) -> np.ndarray:
+def one_node(pairs: Pairs, strictness: float = 0) -> np.ndarray:
     """Positive for two parts of one round, even lesion. The weights were chosen on simulated clusters of nodes."""
     doubt = 0.45 * pairs.bulge + pairs.step + 0.15 * np.log(pairs.millilitres) + 0.25 * np.minimum(pairs.swallows, 2)
-    return np.log(pairs.neck) + 0.2 - doubt
+    return np.log(pairs.neck) + 0.2 - doubt - strictness
 
 
 def one_mass(pairs: Pairs) -> np.ndarray:

@@ -11,15 +11,12 @@ from ..core.image import Image, Outline, Region
 from ..core.notes import Flag, Note
 from ..core.units import SUV_UNITS
 from ..processing.components import parts_of
-from .bodies import Body, bodies_at
+from .bodies import MAY_BE_PART, bodies_at
 from .flanks import REACH, shoulders, with_flanks
-from .methods import Method
-from .placing import (
-    checked,
-    covered,
-    region_of,
-    union,
-)
+from .hills import positive
+from .methods import MASS_EDGE, Method
+from .nodes import MAY_BE_NEIGHBOUR, NEAR_MISS, Body
+from .placing import checked, covered, region_of, union
 from .search import SURROUNDINGS, Search
 from .voxels import (
     Index,
@@ -39,8 +36,6 @@ from .voxels import (
 SEARCH_RADIUS = 150.0
 """How far from a click a lesion may reach by default, in mm."""
 _HIGHEST_SUV = 500
-_NEAR_MISS = 8.0
-"""A click so far outside the contour, in mm, still means that lesion."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +107,9 @@ class Job:
                 found = (
                     self._by_edge(body, click) if self.method.kind == "edge" else self.on(body.mask, body.box, click)
                 )
-                return replace(found, notes=(*found.notes, *body.notes))
+                missed = any(note.code == "point_outside" for note in found.notes)  # which says as much
+                doubts = [note for note in body.notes if not (missed and note is MAY_BE_NEIGHBOUR)]
+                return replace(found, notes=tuple(dict.fromkeys((*found.notes, *doubts))))
             except InputError as failure:
                 if failure.code != "nothing_segmented":
                     raise
@@ -141,11 +138,13 @@ class Job:
         return found
 
     def _by_edge(self, body: Body, click: Index) -> Region:
-        box = self._grown(body.box, _NEAR_MISS)
+        box = self._grown(body.box, REACH)
         values, limit = self._values(box), self._limit(box, click)
         allowed = limit & ~covered(self.avoid, self.image, box)
         mask = body.on(box) & allowed
         notes = [self._leak()] if (widen(mask, 0, self.image.spacing) & (values >= body.edge) & ~limit).any() else []
+        if mask.any() and _has_large_shoulder(values, self.image.spacing, mask, body.background, allowed):
+            notes.append(MAY_BE_PART)
         mask = self._holding(index_in(click, box), mask, allowed, notes)
         return self._region(mask, box, allowed, float(values[mask].max()), None, notes)
 
@@ -198,7 +197,7 @@ class Job:
         spacing = self.image.spacing
         away = distances(mask.shape, click, spacing)
         nearest = hottest(-away, mask) if mask.any() else None
-        if nearest is None or not _inside(click, mask.shape) or away[nearest] > max(_NEAR_MISS, 1.5 * spacing.max()):
+        if nearest is None or not _inside(click, mask.shape) or away[nearest] > max(NEAR_MISS, 1.5 * spacing.max()):
             message = f"The point lies outside the contour that '{self.method.name}' finds."
             raise InputError(message + " Point nearer to the lesion's centre.", code="nothing_segmented")
         count = int(np.abs(np.subtract(nearest, click)).max())
@@ -248,6 +247,14 @@ class Job:
         values = self.image.array[box].astype(np.result_type(self.image.array.dtype, np.float32), order="C")
         values[~np.isfinite(values)] = -np.inf
         return values
+
+
+def _has_large_shoulder(
+    values: np.ndarray, spacing: np.ndarray, mask: np.ndarray, background: float, allowed: np.ndarray
+) -> bool:
+    """Whether a threshold at the height of the contour would take in half as much again."""
+    threshold = background + MASS_EDGE * (np.quantile(positive(values[mask]), 0.6) - background)
+    return bool(shoulders(values, spacing, mask, (values >= threshold) & allowed).sum() > 0.5 * mask.sum())
 
 
 def _above_ground(search: Search, flanks: np.ndarray) -> Search:

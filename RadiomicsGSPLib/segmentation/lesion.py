@@ -11,14 +11,7 @@ from ..io.reading import read_regions
 from ..processing.alignment import align
 from .job import SEARCH_RADIUS, Job
 from .methods import DEFAULT_METHOD, parse_method
-from .placing import (
-    Masks,
-    Point,
-    check_radius,
-    image_to_segment,
-    regions_from,
-    voxel_at,
-)
+from .placing import Masks, Point, check_radius, image_to_segment, regions_from, voxel_at
 
 
 def segment(

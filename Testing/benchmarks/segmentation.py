@@ -25,7 +25,7 @@ from RadiomicsGSPLib.segmentation import METHODS, dice, find_lesions, merge_lesi
 STS = Path(__file__).resolve().parents[3] / "shared" / "data" / "sts"
 SITES = [(67, 62, 228), (67, 60, 241), (66, 64, 200), (49, 62, 156), (66, 64, 82)]
 """Voxels of STS_001: neck, upper neck, mediastinum, liver and pelvis."""
-SEEDS = range(7000, 7100)
+SEEDS = range(9000, 9100)
 
 
 def sarcomas():
@@ -58,8 +58,9 @@ def scores(cases, method, kinds):
 
 
 def accuracy():
+    """In brackets: how many of those have a flag."""
     real = list(sarcomas())
-    print("| Lesions | Click | Number | Median Dice | Dice below 0.5 | 3 times too large | Flagged |")
+    print("| Lesions | Click | Number | Median Dice | 3 times too large | Dice below 0.5 | Dice from 0.7 |")
     for title, cases, kinds in (
         ("Clusters", map(cluster, SEEDS), ("centre", "off centre", "hottest")),
         ("In a real scan", in_a_real_scan(), ("centre", "hottest")),
@@ -69,7 +70,8 @@ def accuracy():
     ):
         for kind, rows in scores(cases, "edge", kinds).items():
             overlap, ratio, flagged = rows.T
-            counts = f"{(overlap < 0.5).sum()} | {(ratio >= 3).sum()} | {flagged.sum():.0f}"
+            groups = (ratio >= 3, overlap < 0.5, overlap >= 0.7)
+            counts = " | ".join(f"{group.sum()} ({flagged[group].sum():.0f})" for group in groups)
             print(f"| {title} | {kind} | {len(rows)} | {np.median(overlap):.2f} | {counts} |")
 
 

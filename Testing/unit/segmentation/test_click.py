@@ -200,3 +200,25 @@ def test_a_merged_lesion_stays_one_until_it_is_split():
     for lesion in (merged, rethreshold(image, merged, "suv4"), remove_part(image, merged, (40, 0, 0))):
         assert codes(lesion).count("merged") == 1
     assert not any("merged" in codes(piece) for piece in split_lesion(image, merged))
+
+
+@pytest.mark.parametrize(("seed", "number", "kind"), [(7014, 2, "centre"), (7007, 1, "hottest"), (7109, 5, "hottest")])
+def test_a_small_node_is_taken_neither_with_nor_for_its_neighbour(seed, number, kind):
+    image, nodes = cluster(seed)
+    found = segment(image, at=clicks(image, nodes[number], np.random.default_rng(0))[kind])
+    assert dice(found, nodes[number]) > 0.6
+
+
+def test_a_node_hidden_in_the_flank_of_a_hot_one_is_flagged_and_a_point_in_the_hot_one_is_not():
+    image, nodes = cluster(7151)
+    point = clicks(image, nodes[2], np.random.default_rng(0))["hottest"]
+    found = segment(image, at=point)
+    assert dice(found, nodes[2]) > 0.5 or "may_be_neighbour" in codes(found)
+    assert not any(segment(PAIR, at=point).notes for point in (HOT, FAINT))
+
+
+def test_a_hot_end_of_an_even_tumour_is_not_given_without_a_doubt(reference_data):
+    folder = reference_data("sts") / "nifti" / "STS_005"
+    image, [tumour] = read_case(folder / "PET_image.nii.gz", folder / "PET_mask.nii.gz")
+    found = segment(image, "max41", clicks(image, tumour, np.random.default_rng(0))["hottest"])
+    assert dice(found, tumour) > 0.6 or "may_be_part" in codes(found)
