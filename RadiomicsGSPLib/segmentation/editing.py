@@ -15,8 +15,8 @@ from .cutting import halves, part_at
 from .job import Job
 from .lesion import rough_region, segment
 from .methods import DEFAULT_METHOD, parse_method
-from .placing import Masks, Point, covered, image_to_segment, region_of, regions_from, union, voxel_at
-from .voxels import box_of, index_in, steps
+from .placing import Masks, Point, holds, image_to_segment, region_of, regions_from, union, voxel_at
+from .voxels import index_in, steps
 
 _EDITED = Note("The segment was edited: a part was added, removed or split off.", code="edited")
 _MERGED = Note("Its pieces were joined into one lesion.", code="merged")
@@ -75,7 +75,7 @@ def add_part(
     """
     image = image_to_segment(image)
     others = regions_from(avoid, image)
-    if covered([lesion], image, box_of(voxel_at(image, at))).all():
+    if holds([lesion], image, voxel_at(image, at)):
         raise InputError("The point lies in the lesion already. Point at the missing part.", code="already_segmented")
     try:
         part = segment(image, method, at, avoid=[lesion, *others], **options)
@@ -137,7 +137,7 @@ def split_lesion(image: Any, lesion: Region, at: Point | None = None) -> list[Re
         pieces = sorted(halves(values, image.spacing, mask), key=lambda piece: -np.nan_to_num(values[piece]).max())
     else:
         voxel = voxel_at(image, at)
-        if not covered([placed], image, box_of(voxel)).all():
+        if not holds([placed], image, voxel):
             raise InputError("The point lies outside the lesion. Point at the part to take off.", code="point_outside")
         part = part_at(values, image.spacing, mask, index_in(voxel, box))
         pieces = [mask & ~part, part]

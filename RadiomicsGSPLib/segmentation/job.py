@@ -16,7 +16,7 @@ from .flanks import REACH, shoulders, with_flanks
 from .hills import positive
 from .methods import MASS_EDGE, Method
 from .nodes import MAY_BE_NEIGHBOUR, NEAR_MISS, Body
-from .placing import checked, covered, region_of, union
+from .placing import checked, covered, holds, region_of, union
 from .search import SURROUNDINGS, Search
 from .voxels import (
     Index,
@@ -29,6 +29,7 @@ from .voxels import (
     hottest,
     index_in,
     on_voxels,
+    rounded,
     steps,
     widen,
 )
@@ -96,10 +97,9 @@ class Job:
 
     def at(self, click: Index) -> Region:
         """The lesion at a voxel."""
-        voxel = box_of(click)
-        if not self._limit(voxel, click).all():
+        if not self._limit(box_of(click), click).all():
             raise InputError("The point lies outside the rough region. Move it inside, or give only one of the two.")
-        if covered(self.avoid, self.image, voxel).all():
+        if holds(self.avoid, self.image, click):
             raise InputError("The point lies in an existing segment.", code="already_segmented")
         error = InputError("The lesion at the point is segmented already.", code="already_segmented")
         for body in self._bodies(click):
@@ -134,7 +134,7 @@ class Job:
                 slice(outer.start + axis.start * size, min(outer.start + axis.stop * size, end))
                 for axis, outer, size, end in zip(body.box, box, bins.tolist(), shape, strict=True)
             )
-            found.append(replace(body, mask=on_voxels(body.mask, bins, box_shape(own)), box=own))
+            found.append(replace(body, mask=rounded(on_voxels(body.mask, bins, box_shape(own)), bins), box=own))
         return found
 
     def _by_edge(self, body: Body, click: Index) -> Region:

@@ -14,7 +14,7 @@ from ..core.image import Image, Region
 from ..core.notes import Note
 from .editing import add_part, merge_lesions, remove_part, split_lesion
 from .lesion import segment
-from .placing import Point, covered, voxel_at
+from .placing import Point, covered, holds, voxel_at
 from .voxels import box_of
 from .whole_body import Findings, findings
 
@@ -124,9 +124,9 @@ class Marking:
         return [*self._lesions(), *self.excluded]
 
     def _lesion_at(self, point: Point) -> Region:
-        voxel = box_of(voxel_at(self.image, point))
+        voxel = voxel_at(self.image, point)
         for lesion in self._lesions():
-            if covered([lesion], self.image, voxel).all():
+            if holds([lesion], self.image, voxel):
                 return lesion
         raise InputError("The point lies in no lesion.", code="point_outside")
 

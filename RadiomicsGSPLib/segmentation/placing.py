@@ -13,7 +13,7 @@ from ..core.geometry import Box, affine_of_box, box_shape, box_within, enclosing
 from ..core.image import Image, Region
 from ..io.reading import read_image, read_regions
 from ..processing.alignment import align
-from .voxels import Index, box_around, distances
+from .voxels import Index, box_around, box_of, distances
 
 Point = Sequence[float] | np.ndarray
 Masks = Region | Iterable[Region] | str | os.PathLike[str]
@@ -120,6 +120,11 @@ def covered(regions: Iterable[Region], image: Image, box: Box) -> np.ndarray:
             if min(box_shape(common)) > 0:
                 mask[box_within(common, box)] |= placed.mask[box_within(common, own)]
     return mask
+
+
+def holds(regions: Iterable[Region], image: Image, voxel: Index) -> bool:
+    """Whether a voxel of the image lies in any of the regions."""
+    return bool(covered(regions, image, box_of(voxel)).all())
 
 
 def on_image(region: Region, image: Image) -> Region | None:

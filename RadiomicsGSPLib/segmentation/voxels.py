@@ -112,3 +112,14 @@ def on_voxels(mask: np.ndarray, bins: np.ndarray, shape: tuple[int, ...]) -> np.
     for axis in np.flatnonzero(bins > 1):
         mask = mask.repeat(bins[axis], axis)
     return mask[tuple(map(slice, shape))]
+
+
+def rounded(mask: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """A mask from ``on_voxels`` without the steps of its blocks, and with about as many voxels."""
+    if (bins == 1).all() or mask.all():
+        return mask
+    from scipy.ndimage import gaussian_filter
+
+    sigma = np.where((bins > 1) & (np.array(mask.shape) > 1), 0.6 * bins, 0)
+    smooth = gaussian_filter(mask.astype(np.float32), sigma, mode="constant")
+    return smooth >= np.quantile(smooth, 1 - mask.mean())

@@ -222,3 +222,8 @@ def test_a_hot_end_of_an_even_tumour_is_not_given_without_a_doubt(reference_data
     image, [tumour] = read_case(folder / "PET_image.nii.gz", folder / "PET_mask.nii.gz")
     found = segment(image, "max41", clicks(image, tumour, np.random.default_rng(0))["hottest"])
     assert dice(found, tumour) > 0.6 or "may_be_part" in codes(found)
+
+
+def test_the_edge_on_fine_voxels_has_no_steps_of_the_blocks_that_chose_it():
+    image, [node] = balls([((1, 2, 0), 1, 9)], shape=(60, 60, 60), spacing=(0.6, 0.6, 0.6))
+    assert dice(segment(image, at=(1, 2, 0)), node) > 0.91
