@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
@@ -199,7 +199,13 @@ def _outline(axes: Axes, mask: np.ndarray, spacing: np.ndarray, colour: str) -> 
     inside = np.pad(mask, 1)
     upright, level = np.argwhere(np.diff(inside, axis=0)[:, 1:]), np.argwhere(np.diff(inside, axis=1)[1:])
     edges = np.concatenate([upright[:, None] + np.array([[0, 0], [0, 1]]), level[:, None] + np.array([[0, 0], [1, 0]])])
-    axes.add_collection(LineCollection(list(edges * spacing), color=colour, lw=0.8, capstyle="projecting"))
+    _strokes(axes, edges * spacing, color=colour, lw=0.8, solid_capstyle="projecting")
+
+
+def _strokes(axes: Axes, ends: np.ndarray, **style: Any) -> None:
+    """``ends`` is indexed [stroke, end, (x, y)]. One line with gaps is much quicker to draw than many lines."""
+    x, y = np.pad(ends.astype(float), ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
+    axes.add_artist(Line2D(x, y, **style))
 
 
 def _mesh(axes: Axes, lesion: Lesion, graph: GraphAnalysis | None) -> None:
@@ -227,7 +233,7 @@ def _nodes(axes: Axes, graph: GraphAnalysis) -> None:
     points = to_world(np.linalg.inv(graph.lesion.affine), graph.nodes) * graph.lesion.spacing * (1, -1, 1)
     points = points if flat else graph.nodes @ _CAMERA.T
     order, scale = np.argsort(points[:, 2]), _intensity_scale(graph)
-    axes.add_collection(LineCollection(list(points[graph.edges, :2]), color="#6b7580", lw=0.2, alpha=0.4))
+    _strokes(axes, points[graph.edges, :2], color="#6b7580", lw=0.2, alpha=0.6)
     axes.scatter(points[order, 0], points[order, 1], c=scale.to_rgba(graph.signal[order]), s=7, lw=0, zorder=3)
     _frame_points(axes, points[:, :2])
     _label(axes, f"Graph ({len(points)} nodes)", scale, "")

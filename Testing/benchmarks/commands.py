@@ -1,6 +1,6 @@
 """Every command as a whole process, on a small and a large generated input. For Linux.
 
-python Testing/benchmarks/commands.py [--only TEXT] [--folder DIR]
+python Testing/benchmarks/commands.py [--only TEXT ...] [--folder DIR]
 
 --folder keeps the inputs and outputs. Commands read what earlier ones wrote, so --only needs a folder that has had a
 whole run. CPU time includes the workers'. Memory is the peak of the largest process.
