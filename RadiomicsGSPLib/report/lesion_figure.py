@@ -50,7 +50,7 @@ def lesion_picture(image: Image, region: Region, result: Result) -> Picture:
     region, lesion = align(region, scan, ignore_frame_of_reference=True), prepare(image, region, result.settings)
     graph, caption = _graph(lesion), "Slices of the scan through the lesion, with its outline"
     panels: list[Panel | None] = [*_scan_panels(scan, region, unit)]
-    if result.settings.dimensions == 3:
+    if result.settings.dimensions == 3 and lesion.mask.any():  # a speck may vanish in resampling
         panels.append((_mesh, lesion, graph))
         caption += f"; its surface{', coloured by the intensity just inside' if graph else ''}"
     if graph:

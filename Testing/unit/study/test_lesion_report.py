@@ -60,6 +60,12 @@ def test_of_many_lesions_the_findings_name_the_largest_and_the_failures(tmp_path
     assert "L0 could not be measured" in html and "7 more regions" in html and html.count("<h2>L") == 12
 
 
+def test_a_speck_that_vanishes_in_resampling_has_slices_but_no_surface(tmp_path):
+    options = {"families": ["pet", "morphology"], "resampling": {"spacing": 9}}
+    html, pictures = report(tmp_path, PET, [Region("a", SPECK, AFFINE)], overrides=options)
+    assert len(pictures) == 1 and "its surface" not in html
+
+
 def test_a_single_slice_shows_its_wavelet_bands(tmp_path):
     image, region = Image(PET.array[..., 10:11], AFFINE), Region("a", BALL[..., 10:11], AFFINE)
     html, pictures = report(tmp_path, image, [region], preset="fractal-paper")
