@@ -41,13 +41,11 @@ def count_lines(layout: Layout, flat: np.ndarray, histogram: np.ndarray, steps: 
 
 
 def _tables(layout: Layout, flat: np.ndarray, side: int, steps: Sequence[Step]) -> Iterator[np.ndarray]:
-    """For each step, the voxels by their rank and their ``_marks``."""
+    """For each step, the voxels by their rank and their ``_marks``. Small lesions take several steps in one count."""
     size, width = layout.size, side + layout.longest
     few = min(max(_AT_ONCE // max(size, side * width), 1), len(steps))
-    rows = (
-        layout.squeezed(flat[:size]) + np.arange(0, few * side, side, np.min_scalar_type(few * side * width))[:, None]
-    )
-    rows *= width
+    first_rows = np.arange(0, few * side, side, dtype=np.min_scalar_type(few * side * width))
+    rows = (layout.squeezed(flat[:size]) + first_rows[:, None]) * width
     walled = flat[:size] + np.multiply(flat[:size] == 0, side, dtype=flat.dtype)
     for first in range(0, len(steps), few):
         some = steps[first : first + few]
