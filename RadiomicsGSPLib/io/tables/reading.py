@@ -89,8 +89,7 @@ def _spell_accents_alike(body: list[Record]) -> None:
     """A Mac may write ü as two characters, which would make one site two. The first spelling stays, as paths need."""
     first: dict[str, str] = {}
     for _, cells in body:
-        if not "".join(cells).isascii():
-            cells[:] = [first.setdefault(normalize("NFC", cell), cell) for cell in cells]
+        cells[:] = [cell if cell.isascii() else first.setdefault(normalize("NFC", cell), cell) for cell in cells]
 
 
 def _text_records(path: Path) -> list[Record]:
