@@ -144,6 +144,43 @@ def test_changes_to_a_saved_patient_stay_a_draft_until_they_are_saved(start):
     assert (drawn(bench), states(bench)[1]) == (saved, ("H3", "done"))
 
 
+def test_results_return_with_their_patient_while_they_fit_the_segments_and_the_image(start):
+    bench = start()
+    bench.open_patient("H3")
+    draw(bench, RIGHT, name="Hot")
+    draw(bench)
+    rows = bench.compute().rows
+    bench.save_patient()
+    bench = start()
+    bench.open_patient("H3")
+    assert (bench.results.rows, bench.stale(), bench.superseded()) == (rows, set(), False)
+    assert bench.inspect("Hot").segment_id == segments.ids_of(bench.segmentation)[0]
+    bench.open_patient("H3", reading=ReadOptions(weight=91))
+    assert bench.results is None
+    bench.compute()
+    bench.lesions.delete(segments.ids_of(bench.segmentation)[:1])
+    bench.open_patient("H3")
+    assert bench.results is None
+    bench.worklist.results_file(bench.examination).write_text('{"version": 3, "record": {"rows"')
+    bench.open_patient("H3")
+    assert (len(drawn(bench)), bench.results) == (1, None)
+
+
+def test_a_patient_without_a_lesion_has_a_row_that_says_so(start, in_process):
+    for reader in ("Ann", "Bo"):
+        bench = start(reader=reader)
+        bench.open_patient()
+        bench.save_and_next()
+        if reader == "Bo":
+            draw(bench)
+        bench.save_and_next()
+    rows = read_table(bench.worklist.table).rows
+    assert [(row["exclude"], bool(row["original_pet_mtv"])) for row in rows] == [("no lesion", False), ("", True)]
+    assert "failed" not in str(overview.flags_of(bench.worklist))
+    rows = read_table(bench.compare_readers()).rows
+    assert [row["reader"] for row in rows if row["exclude"]] == ["Ann", "Bo", "Ann"]
+
+
 def test_another_scan_on_screen_is_never_saved_as_the_patients(start):
     bench = start()
     bench.open_patient("H2")

@@ -42,6 +42,9 @@ class CohortStep(Step):
         self.preset = widgets.combo(_("The settings for every scan"))
         self.run = self.button(_("Run"), _("Measure every line of the manifest, on all cores"), self._run)
         self.browse = self.button(_("Show table"), _("List the rows of a table that exists already"), self._list)
+        self.demo = self.button(
+            _("Demo…"), _("Write synthetic patients into a folder, and measure them"), self._ask_demo
+        )
         self.running = Runner(self.notice, self.enable)
         self.running.bar.setFormat(_("%v of %m scans"))
         self.running.cancel_button.connect("clicked()", self._stopped)
@@ -49,7 +52,7 @@ class CohortStep(Step):
         self.table.minimumHeight = 170
         self.table.connect("cellDoubleClicked(int,int)", self.notice.guard(self._open))
         self.open = self.button(_("Open selected row"), _("Load this row's image and segment"), self._open)
-        self.form.addRow(_("Manifest:"), self.manifest)
+        self.form.addRow(_("Manifest:"), widgets.row(self.manifest, self.demo, stretch=[0]))
         self.form.addRow(_("Table:"), self.output)
         self.form.addRow(_("Settings:"), widgets.row(self.preset, self.run, self.browse, stretch=[0]))
         for widget in (self.running.widget, self.notice.widget, self.table, self.open, self.runner.widget):
@@ -76,8 +79,24 @@ class CohortStep(Step):
             self.output.currentPath = str(Path(manifest).with_name(f"{Path(manifest).stem}-features.csv"))
 
     def enable(self) -> None:
-        for widget in (self.run, self.browse, self.manifest, self.output, self.preset):
+        for widget in (self.run, self.browse, self.demo, self.manifest, self.output, self.preset):
             widget.enabled = not self.running.busy
+
+    def _ask_demo(self) -> None:
+        if install_with_consent("cohort"):
+            widgets.ask_path(_("Choose a folder for the synthetic patients"), "", [], self._write_demo, "folder")
+
+    def _write_demo(self, parent: str) -> None:
+        from RadiomicsGSPLib.cohort.phantom import write_cohort
+
+        def measure(manifest: Path) -> None:
+            self.manifest.currentPath = str(manifest)
+            self._suggest_output(str(manifest))
+            self.preset.currentIndex = self.preset.findData("pet")
+            self._run()
+
+        self.refresh()
+        self.runner.start(lambda progress: write_cohort(Path(parent, "radiomics-gsp-demo-cohort")), measure)
 
     def _run(self) -> None:
         paths = {"manifest": self.manifest.currentPath, "output": self.output.currentPath}

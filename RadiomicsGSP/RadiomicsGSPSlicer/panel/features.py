@@ -19,7 +19,7 @@ from ..scene.advice import on_results, preset_choices, unit_choices
 from ..scene.computing import Computation
 from ..scene.results import Results
 from ..scene.words import field_labels
-from ..scene.workbench import Workbench
+from ..worklist.working import Working
 from . import widgets
 from .results import ResultsTable
 from .segments import image_choices
@@ -29,7 +29,7 @@ _CUSTOM = "custom"
 
 
 class FeaturesStep(Step):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: Working) -> None:
         super().__init__(_("Results"))
         self.bench = bench
         self.results, self.status = ResultsTable(bench.go_to), widgets.Notice()
@@ -110,6 +110,10 @@ class FeaturesStep(Step):
             self._show_settings()
             if results:
                 self._summarise(results)
+
+    def shown(self) -> None:
+        if self.bench.is_saved and self.bench.results is None and self.compute.enabled and self.bench.lesion_count():
+            self._compute()  # they were saved without it, and have rows in the table
 
     def enable(self) -> None:
         node = self.bench.segmentation

@@ -128,6 +128,7 @@ class Review:
             self.go_to(ids[-1])
         elif point is not None:
             pointing.point_at(self.bench.scene, space.to_views(point, self.bench.pet))
+            self._notice.show(_("To outline it, click it in a slice, or point at it and press A."))
 
     def _set_role(self) -> None:
         self.bench.lesions.set_role(self.list.selected, widgets.value(self.role))

@@ -165,6 +165,8 @@ class StudiesStep(Step):
             self.reading.start(self.session.reader(kind), self._show_contents)
         else:
             self.reading.cancel()
+            if not self.session.files["table"]:
+                self.summary.show(_("A table comes from a worklist or from Cohort, which also has a demo."))
 
     def _show_contents(self, contents: forms.Contents) -> None:
         kind = self._kind_shown

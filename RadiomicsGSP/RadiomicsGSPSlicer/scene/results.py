@@ -131,7 +131,12 @@ class Results:
             facts.append(new)
         return replace(self, rows=rows, facts=facts)
 
-    @property
+    def with_ids(self, ids: Mapping[str, str]) -> Self:
+        """With the new ID of each segment."""
+        facts = [replace(each, segment_id=ids[each.segment_id]) for each in self.facts]
+        return replace(self, facts=facts, digests={key and ids[key]: text for key, text in self.digests.items()})
+
+    @cached_property
     def segment_ids(self) -> list[str]:
         """For each row."""
         return [each.segment_id for each in self.facts]

@@ -32,8 +32,16 @@ def in_order(listed: Sequence["Series"]) -> list["Series"]:
 
 
 def _examinations(listed: Sequence["Series"]) -> set[tuple[str, ...]]:
-    """Anonymisers may leave only the study's UID to tell them apart."""
-    return {(*_whose(each), each.headers[0].text("StudyInstanceUID")) for each in listed if each.is_image}
+    """Anonymisers may leave only the study's UID to tell them apart, or only the series' dates."""
+    return {
+        (
+            *_whose(each)[:2],
+            each.headers[0].text("StudyDate"),
+            each.headers[0].text("StudyInstanceUID") or _whose(each)[2],
+        )
+        for each in listed
+        if each.is_image
+    }
 
 
 def advice(listed: Sequence["Series"]) -> str:

@@ -68,8 +68,12 @@ class State:
             self.node.SetNodeReferenceID(role, node.GetID() if node else None)
             self.node.Modified()
 
+    def text(self, name: str) -> str:
+        """A record as it is stored."""
+        return self.node.GetParameter(name)
+
     def record(self, name: str, form: Format = storage.CHOICES) -> dict[str, Any]:
-        return storage.decode(self.node.GetParameter(name), form)
+        return storage.decode(self.text(name), form)
 
     def store(self, name: str, record: dict[str, Any], form: Format = storage.CHOICES) -> None:
         self.node.SetParameter(name, storage.encode(record, form))

@@ -1,5 +1,6 @@
 """Everything that the panel does, for scripts too: images and segments in; features, views and reports out."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -164,9 +165,26 @@ class Workbench(Inspecting, FollowUp, Studying):
     def keep(self, computation: Computation, results: Results) -> None:
         if (volume := self.scene.GetNodeByID(computation.volume_id)) not in self.chosen:
             raise InputError("The image was replaced or deleted while it was being measured. Compute again.")
+        self._store_results(results, volume, self.scene.GetNodeByID(computation.segmentation_id))
+
+    def take_up(self, results: Results) -> None:
+        """Keep the results of an earlier sitting, if their image and all their segments are here, voxel for voxel."""
+        digests, node = dict(results.digests), self.segmentation
+        image = digests.pop("")
+        volume = next((each for each in self.chosen if self._image_digest(each, results.settings) == image), None)
+        if not (node and volume):
+            return
+        alike = defaultdict(list)
+        for each, region in segments.regions_of(node, volume).items():
+            alike[segment_digest(region)].append(each)
+        ids = {old: alike[digest].pop(0) for old, digest in digests.items() if alike[digest]}
+        if len(ids) == len(digests):
+            self._store_results(results.with_ids(ids), volume, node)
+
+    def _store_results(self, results: Results, volume: Node, segmentation: Node) -> None:
         self.clear_views()
         self.state.refer("measured.volume", volume)
-        self.state.refer("measured.segmentation", self.scene.GetNodeByID(computation.segmentation_id))
+        self.state.refer("measured.segmentation", segmentation)
         self.state.store("results", results.to_record(), FORMAT)
 
     @property
@@ -174,7 +192,7 @@ class Workbench(Inspecting, FollowUp, Studying):
         """Under the names that the segments have now."""
         node = self.state.reference("measured.segmentation")
         names = {each: segments.segment_of(node, each).GetName() for each in segments.ids_of(node)} if node else {}
-        if (key := (self.state.node.GetParameter("results"), names)) != self._results[0]:
+        if (key := (self.state.text("results"), names)) != self._results[0]:
             record = self.state.record("results", FORMAT)
             self._results = key, Results.from_record(record).renamed(names) if record else None
         return self._results[1]

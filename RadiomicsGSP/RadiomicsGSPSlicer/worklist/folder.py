@@ -18,6 +18,8 @@ from .examinations import LIST, READERS, Examination, Listing, read_listing, sea
 from .work import FORMAT, Work, read_work, record_path
 
 FIRST_READER = "Reader 1"
+NO_LESION = "no lesion"
+"""In the column ``exclude``, for an examination that was read and has none."""
 _CHOICES = Format("worklist settings", "worklist_settings_format")
 _READER = re.compile(r"\w([\w .-]{0,38}\w)?")
 
@@ -102,6 +104,10 @@ class Worklist:
         masks = [folder / name for mask in work.masks for name in mask.files] if work else []
         return [(path, None) for path in (record_path(folder, examination.key), *masks)]
 
+    def results_file(self, examination: Examination) -> Path:
+        """Holds what Compute last gave. The results say themselves which segments and image they fit."""
+        return record_path(self.home / "results", examination.key)
+
     @property
     def choices(self) -> dict[str, Any]:
         """What holds for every patient: ``settings`` by channel, the images to ``measure``, and the panel's choices."""
@@ -112,15 +118,14 @@ class Worklist:
             documents.writer().write([documents.file(self.home / "choices.json", _CHOICES, wanted)])
 
     def lines(self, start: Path) -> list[dict[str, Any]]:
-        """Of a manifest in the folder ``start``: one for each saved examination and measured image."""
+        """Of a manifest in the folder ``start``: for each saved examination and measured image."""
         from RadiomicsGSPLib.cohort.links import relative
 
         lines, wanted = [], self.choices.get("measure", ["pet"])
         for examination in self.examinations:
-            work = self.statuses[examination.key].saved
-            if work is None or not (work.masks and work.masks[0].counted):
+            if (work := self.statuses[examination.key].saved) is None:
                 continue
-            mask = work.masks[0]
+            counted = work.masks[0].counted if work.masks else ""
             for role in [role for role in wanted if role in work.images] or list(work.images)[:1]:
                 image = work.images[role]
                 line = {
@@ -128,11 +133,14 @@ class Worklist:
                     "timepoint": self.listing.timepoint(examination),
                     "channel": image["channel"],
                     "image": relative(self.folder / image["path"], start),
-                    "mask": relative(self.saved / mask.counted, start),
+                    "mask": "",
                     "reader": self.reader,
                     **{f"read_{name}": "yes" if value is True else value for name, value in image["reading"].items()},
                 }
-                lines.append(line)
+                if counted:
+                    lines.append(line | {"mask": relative(self.saved / counted, start)})
+                if not work.lesions:
+                    lines.append(line | {"exclude": NO_LESION})
         return lines
 
     @property

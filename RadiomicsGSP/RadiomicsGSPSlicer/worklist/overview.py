@@ -47,6 +47,8 @@ def flags_of(worklist: Worklist) -> dict[str, str]:
     found: dict[tuple[str, str], dict[str, None]] = {}
     with suppress(InputError):  # there is no table yet, or the user has changed it
         for row in read_table(worklist.table, required=("patient", "timepoint", "status", "flags")).rows:
+            if row.get("exclude"):
+                continue
             titles = map(flag_title, row["flags"].split()) if row["status"] == "ok" else [_("failed")]
             found.setdefault((row["patient"], row["timepoint"]), {}).update(dict.fromkeys(titles))
     return {

@@ -1,6 +1,7 @@
 """One table of all readers' work. Their lesions are matched by where they lie, since each names them as they come."""
 
 from collections import defaultdict
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def compare_readers(worklist: Worklist, progress: Progress | None = None, *, ove
     home = worklist.folder / "all-readers"
     lines = [line for name in readers_in(worklist.folder) for line in _lines_of(name, worklist, home)]
     if len({line["reader"] for line in lines}) < 2:
-        raise InputError("Only one reader has saved any lesion. Open the worklist under a second reader's name.")
+        raise InputError("Only one reader has saved any patient. Open the worklist under a second reader's name.")
     scans: dict[tuple, list[dict[str, Any]]] = defaultdict(list)
     for line in lines:
         scans[line["patient"], line["timepoint"], line["channel"]].append(line)
@@ -34,15 +35,15 @@ def _lines_of(reader: str, worklist: Worklist, home: Path) -> list[dict[str, Any
 
 
 def _by_lesion(lines: list[dict[str, Any]], home: Path) -> list[dict[str, Any]]:
-    """A line for each segment of one scan, with the number of its ``lesion``."""
+    """A line for each segment of one scan, with the number of its ``lesion``. A reader's "no lesion" stays."""
     from RadiomicsGSPLib.io.reading import read_regions
 
     drawn: dict[str, list[tuple[dict[str, Any], Region]]] = defaultdict(list)
-    for line in lines:
+    for line in filter(itemgetter("mask"), lines):
         for region in read_regions((home / line["mask"]).resolve()):
             drawn[line["reader"]].append((line | {"segment": str(region.label)}, region))
     known: list[Region] = []
-    return [
+    return [line for line in lines if not line["mask"]] + [
         line | {"lesion": number + 1}
         for own in drawn.values()
         for (line, _), number in zip(own, _numbers([region for _, region in own], known), strict=True)

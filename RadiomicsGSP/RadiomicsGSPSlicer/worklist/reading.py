@@ -1,5 +1,6 @@
 """Reading an examination with the work that was done on it. The scene is not touched, so a thread may do it."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from RadiomicsGSPLib.core.image import Region
 from RadiomicsGSPLib.core.notes import Note, Option
 from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
-from ..scene import loading
+from ..scene import loading, storage
+from ..scene.results import FORMAT, Results
 from .examinations import Examination, Source
 from .folder import Worklist
 from .work import Mask, Work
@@ -29,6 +31,7 @@ class Opened:
     masks: list[tuple[Mask, list[Region]]] = field(default_factory=list)
     problems: list[Note] = field(default_factory=list)
     """Why a CT or some of the folder's contours are missing."""
+    results: Results | None = None
 
 
 def given(reading: ReadOptions) -> dict[str, Any]:
@@ -63,6 +66,9 @@ def read_examination(
         opened.masks.append((mask, sorted(regions, key=lambda region: region.label or 0)))
     if stored is None and worklist.choices.get("contours"):
         _add_contours(opened, worklist.folder, options)
+    with suppress(OSError, ValueError, LookupError, TypeError, InputError):  # Compute can make them again
+        text = worklist.results_file(examination).read_text(encoding="utf-8")
+        opened.results = Results.from_record(storage.decode(text, FORMAT))
     return opened
 
 

@@ -16,6 +16,7 @@ from ..scene.computing import Progress, segment_digest
 from ..scene.images import ROLES, contours_of
 from ..scene.space import Node
 from ..scene.workbench import Workbench
+from . import documents
 from .examinations import Examination, Source
 from .folder import FIRST_READER, Worklist, open_worklist
 from .readers import compare_readers
@@ -39,6 +40,8 @@ class _Visit:
     stamp: Any = None
     content: Any = None
     """As on disk. ``stamp`` is cheaper, and may change while this does not."""
+    results: str = ""
+    """As on disk, too."""
 
 
 class Working(Workbench):
@@ -85,6 +88,11 @@ class Working(Workbench):
         visit = self._visit
         return visit.examination if visit and (self.pet or self.ct) is next(iter(visit.nodes.values())) else None
 
+    @property
+    def is_saved(self) -> bool:
+        """Whether the patient on screen is one of the worklist who is done."""
+        return self.examination is not None and self._listed().statuses[self.examination.key].is_done
+
     def _listed(self) -> Worklist:
         if self.worklist is None:
             raise InputError("There is no worklist. Open one first.")
@@ -127,6 +135,9 @@ class Working(Workbench):
             self.use(segmentation=node)
         voxels = {role: self.voxel_digest(node) for role, node in nodes.items()}
         self._visit = visit = _Visit(opened.examination, opened.work, opened.sources, nodes, voxels)
+        if opened.results:
+            self.take_up(opened.results)
+            visit.results = self.state.text("results")
         if opened.is_stored:
             visit.stamp, visit.content = self._stamp(visit), self._content(visit)
         self.keep_draft()
@@ -152,13 +163,19 @@ class Working(Workbench):
     def keep_draft(self) -> bool:
         """Write what has changed, so that a crash loses nothing; says whether anything had. It is cheap if not."""
         visit = self._visit
-        if visit is None or self.examination is None or (stamp := self._stamp(visit)) == visit.stamp:
+        if visit is None or self.examination is None:
             return False
-        changed = self._content(visit) != visit.content
-        if changed:
+        stamp = self._stamp(visit)
+        if changed := stamp != visit.stamp and self._content(visit) != visit.content:
             self._store(visit, final=False)
         visit.stamp = stamp
+        self._keep_results(visit)
         return changed
+
+    def _keep_results(self, visit: _Visit) -> None:
+        if (text := self.state.text("results")) != visit.results:
+            documents.writer().write([(self._listed().results_file(visit.examination), text.encode())])
+            visit.results = text
 
     def save_patient(self) -> Work:
         """Save the segments of the worklist's patient as done. ``worklist.update_table`` then writes their rows."""
@@ -179,6 +196,7 @@ class Working(Workbench):
             measure = [wanted, *(other for other in ROLES if both and other != wanted)]
             worklist.choose(settings=settings, measure=measure, panel=shared, units=units, **suv)
         self._store(visit, final=True)
+        self._keep_results(visit)
         return visit.work
 
     def save_and_next(self, progress: Progress | None = None) -> bool:

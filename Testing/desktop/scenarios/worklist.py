@@ -59,7 +59,7 @@ def a_worklist_is_saved_taken_up_again_and_kept_from_a_second_reader(ui, bench):
     press(ui.images.save)
     assert "having none" in answer("Save")
     assert (listed(ui), listed(ui, 3), bench.pet) == (["done"] * 3, ["1", "1", "0"], None)
-    assert len(bench.worklist.table.read_text(encoding="utf-8").splitlines()) == 3
+    assert len(bench.worklist.table.read_text(encoding="utf-8").splitlines()) == 4
     start(ui, "work", "Bo")
     assert (names(), listed(ui)) == ([], ["to do"] * 3)
     click(LESION)
