@@ -9,8 +9,7 @@ import slicer
 
 from . import icon_path
 from .installing import install_with_consent
-from .panel import mip_layouts
-from .panel.layout import register_layout
+from .panel import layouts
 from .scene.views import fit_depth
 from .scene.workbench import Workbench
 
@@ -21,8 +20,7 @@ EFFECT = "PET lesion"
 def register() -> None:
     new_effect().self().register()
     if slicer.app.layoutManager():
-        register_layout()
-        mip_layouts.register()
+        layouts.register()
         scene = slicer.mrmlScene
         scene.AddObserver(scene.EndImportEvent, lambda *event: qt.QTimer.singleShot(0, partial(fit_depth, scene)))
     if hasattr(slicer.modules, "sampledata"):

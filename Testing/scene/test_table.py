@@ -78,9 +78,7 @@ def test_each_lesion_has_a_row_with_one_volume_and_the_totals_say_what_they_cove
     assert [cell.text for cell in headings[:4]] == ["Segment", "Flags", "ml", "SUVmax"]
     assert [row[0].text for row in rows] == ["A", "B", "Liver (reference)"]
     assert float(rows[0][2].text) == pytest.approx(balls[0].mask.sum() * 0.048, rel=1e-3)
-    assert (
-        table.totals_cover(bench.results, bench.unmeasured()) == "2 lesions, in A and B. Not counted: Liver and Unsure."
-    )
+    assert table.totals_cover(bench.results, bench.unmeasured()) == "Counted: A and B. Not counted: Liver and Unsure."
 
 
 def test_the_load_dialog_ticks_nothing_when_two_patients_look_alike(tmp_path):

@@ -1,11 +1,9 @@
 """Step 3: settings, computing and the results."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from RadiomicsGSPLib.core.errors import RadiomicsError
@@ -18,7 +16,7 @@ from ..scene import origins, segments, table, volumes
 from ..scene.advice import on_results, preset_choices, unit_choices
 from ..scene.computing import Computation
 from ..scene.results import Results
-from ..scene.words import field_labels
+from ..scene.words import field_labels, totals_text
 from ..worklist.working import Working
 from . import widgets
 from .results import ResultsTable
@@ -140,7 +138,7 @@ class FeaturesStep(Step):
             self.fwhm.blockSignals(False)
 
     def _summarise(self, results: Results) -> None:
-        self.totals.text = table.totals_text(results)
+        self.totals.text = totals_text(results.totals, results.provenance["image"]["unit"])
         self.cover.text = table.totals_cover(results, self.bench.unmeasured())
         self.totals.visible = self.cover.visible = bool(self.totals.text)
         self.totals.setStyleSheet("font-weight: bold; color: gray" if self.stale else "font-weight: bold")
@@ -205,16 +203,10 @@ class FeaturesStep(Step):
         )
 
     def save_table(self, path: str) -> None:
-        def write(overwrite: bool) -> None:
-            with self.notice.catching():
-                output.write(overwrite=overwrite)
-                text = _("Saved {name}, with the record of its settings beside it.").format(name=Path(path).name)
-                self.notice.show(text + renamed, about=self.bench.contours)
-
         with self.notice.catching():
             if install_with_consent(*wheels.groups_for(path)):
-                output, renamed = self.bench.table_output(path), self._renamed()
-                widgets.ask_to_replace(output.in_the_way(), write)
+                remark = _(" The record of its settings lies beside it.") + self._renamed()
+                self.write_output(self.bench.table_output(path), remark, about=self.bench.contours)
 
     def _renamed(self) -> str:
         """Which segments have another name in the files, and why."""
@@ -232,14 +224,5 @@ class FeaturesStep(Step):
             )
 
     def save_report(self, path: str) -> None:
-        def write(overwrite: bool) -> None:
-            self.runner.start(lambda progress: output.write(overwrite=overwrite), written)
-
-        def written(nothing: None) -> None:
-            self.notice.show(_("Saved {name}.").format(name=Path(path).name) + renamed, about=self.bench.contours)
-            if not slicer.app.testingEnabled():
-                qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))
-
         with self.notice.catching():
-            output, renamed = self.bench.report_output(path), self._renamed()
-            widgets.ask_to_replace(output.in_the_way(), write)
+            self.write_output(self.bench.report_output(path), self._renamed(), about=self.bench.contours, show=True)

@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..scene import finding, method_names, segments, storage
+from ..scene import finding, method_names, segments
 from ..scene.workbench import Workbench
 from . import widgets
 
@@ -32,7 +32,7 @@ class FindDialog:
         self.refine = widgets.combo(_("Outline each lesion that was found again, by this method"))
         refiners = [(method_names.title_of(each), each) for each in _REFINERS]
         widgets.fill(self.refine, [(_("No"), ""), *refiners], choices.refine)
-        nodes = storage.nodes_of(bench.scene, "vtkMRMLSegmentationNode")
+        nodes = segments.segmentations(bench.scene)
         others = [(node.GetName(), node.GetID()) for node in nodes if bench.may_hold_organs(node)]
         organs, self._ticked = bench.excluded_organs
         self.organs = widgets.combo(_("Another segmentation, such as the one that TotalSegmentator makes"))

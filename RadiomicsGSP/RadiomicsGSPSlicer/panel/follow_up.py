@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from RadiomicsGSPLib.core.errors import InputError
@@ -17,7 +16,7 @@ from ..installing import install_with_consent
 from ..scene import loading, matches, patients, pointing, space, windows, words
 from ..scene.mip import Projector
 from ..scene.workbench import Workbench
-from . import mip_layouts, widgets
+from . import layouts, widgets
 from .mip import MipView
 from .step import Step
 
@@ -62,7 +61,7 @@ class FollowUpStep(Step):
         }
         for one, other in (self.mips.values(), reversed(self.mips.values())):
             one.slider.connect("valueChanged(int)", other.slider.setValue)
-        mip_layouts.fill(mip_layouts.TWO_SCANS, *(view.widget for view in self.mips.values()))
+        layouts.fill(layouts.TWO_SCANS, *(view.widget for view in self.mips.values()))
         self.outcome, column = qt.QWidget(), qt.QVBoxLayout()
         below = qt.QVBoxLayout(self.outcome)
         below.setContentsMargins(0, 0, 0, 0)
@@ -148,9 +147,9 @@ class FollowUpStep(Step):
 
     def shown(self) -> None:
         self.outcome.visible = self._response is not None
-        if self._response and mip_layouts.current() != mip_layouts.TWO_SCANS:
-            self._earlier_layout = mip_layouts.current()
-            mip_layouts.use(mip_layouts.TWO_SCANS)
+        if self._response and layouts.current() != layouts.TWO_SCANS:
+            self._earlier_layout = layouts.current()
+            layouts.use(layouts.TWO_SCANS)
 
     def hidden(self) -> None:
         self._put_views_back()
@@ -158,8 +157,8 @@ class FollowUpStep(Step):
     def _put_views_back(self) -> None:
         self.flip.checked = False
         self.bench.show_baseline(False)
-        if mip_layouts.current() == mip_layouts.TWO_SCANS:
-            mip_layouts.use(self._earlier_layout or mip_layouts.ONE_SCAN)
+        if layouts.current() == layouts.TWO_SCANS:
+            layouts.use(self._earlier_layout or layouts.ONE_SCAN)
 
     def reset(self) -> None:
         super().reset()
@@ -232,8 +231,7 @@ class FollowUpStep(Step):
 
         def written(page: Path) -> None:
             self.notice.show(_("Written to {folder}.").format(folder=page.parent))
-            if not slicer.app.testingEnabled():
-                qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
+            widgets.open_outside(page)
 
         def write(overwrite: bool) -> None:
             self.runner.start(lambda progress: response.write(folder, overwrite=overwrite), written)

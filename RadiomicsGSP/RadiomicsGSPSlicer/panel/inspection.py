@@ -1,8 +1,8 @@
 """One lesion in the 3D view, on the slices and in a plot."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -19,7 +19,7 @@ from ..scene.results import Results
 from ..scene.words import worded
 from ..scene.workbench import Workbench
 from . import widgets
-from .layout import borrow_views
+from .layouts import borrow_views
 from .step import Step
 
 if TYPE_CHECKING:
@@ -312,11 +312,6 @@ class InspectStep(Step):
         filters = ["VTK XML (*.vtp)", "VTK (*.vtk)", "PLY (*.ply)"]
         widgets.ask_path(_("Export the mesh"), self._file_name(".vtp"), filters, write, "save")
 
-    def _write(self, output_for: Any, path: str) -> None:
-        def write(overwrite: bool) -> None:
-            saved = _("Saved {name}.").format(name=Path(path).name)
-            self.runner.start(lambda progress: output.write(overwrite=overwrite), lambda none: self.notice.show(saved))
-
+    def _write(self, output_for: Callable[[str], Output], path: str) -> None:
         with self.notice.catching():
-            output: Output = output_for(path)
-            widgets.ask_to_replace(output.in_the_way(), write)
+            self.write_output(output_for(path))

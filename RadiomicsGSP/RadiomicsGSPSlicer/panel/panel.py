@@ -19,7 +19,7 @@ from ..scene.images import ROLES
 from ..scene.state import LEAVING
 from ..scene.words import worded
 from ..worklist.working import Working
-from . import mip_layouts, widgets
+from . import layouts, widgets
 from .banner import Banner
 from .cohort import CohortStep
 from .features import FeaturesStep
@@ -94,10 +94,7 @@ class Panel:
         self._row = ""
         self._as_read: dict[str, Any] = {}
         self._watched: dict[Any, list[int]] = {}
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.setInterval(120)
-        self._timer.connect("timeout()", self.refresh)
+        self._timer = widgets.once(self.refresh, 120)
         scene = bench.scene
         self._scene_tags = [
             scene.AddObserver(LEAVING, self._leaving),
@@ -126,7 +123,7 @@ class Panel:
         self._room.close()
         self._turn_page()
         self.segments.leave()
-        mip_layouts.leave()
+        layouts.leave()
 
     def cleanup(self) -> None:
         self.exit()

@@ -18,7 +18,7 @@ from . import widgets
 _MARKED = "border: 2px solid rgb(235, 160, 30); padding: 2px"
 
 
-class OptionsForm:
+class ReadingForm:
     """A control for each reading option. An empty field leaves the file's value."""
 
     def __init__(self) -> None:
@@ -71,7 +71,7 @@ class ReadingDialog:
         self._accepted, self._series = accepted, series_list.in_order(series)
         self.window = widgets.dialog(_("Load DICOM") if series else _("Reading options"))
         self.window.minimumWidth = 820 if series else 560
-        self.notice, self.options, self.table = widgets.Notice(), OptionsForm(), widgets.table()
+        self.notice, self.options, self.table = widgets.Notice(), ReadingForm(), widgets.table()
         self.group = ctk.ctkCollapsibleGroupBox()
         self.group.title, self.group.collapsedHeight = _("SUV and reading options"), 0
         qt.QVBoxLayout(self.group).addWidget(self.options.widget)

@@ -16,7 +16,7 @@ from ..scene import pointing, roles, space, suv, volumes, windows
 from ..scene.lesions import Listing
 from ..scene.mip import Projector
 from ..scene.workbench import Workbench
-from . import mip, mip_layouts, widgets
+from . import layouts, mip, widgets
 from .lesion_list import LesionList
 
 
@@ -27,7 +27,7 @@ class Review:
         self._projector: tuple[Any, Projector | None] = (None, None)
         self._drawn: Listing | None = None
         self.list, self.mip = LesionList(lambda: bench.lesions, self.go_to, notice), mip.MipView(self._mip_clicked)
-        mip_layouts.fill(mip_layouts.ONE_SCAN, self.mip.widget)
+        layouts.fill(layouts.ONE_SCAN, self.mip.widget)
         self.role = widgets.combo(_("What the selected segments are. Only lesions count in the totals."))
         self.role.connect("activated(int)", notice.guard(self._set_role))
         self.keys: list[Any] = []

@@ -19,7 +19,7 @@ from ..scene.comparing import MethodTrial
 from ..scene.images import ROLES
 from ..scene.lesions import other_scan
 from ..scene.workbench import Workbench
-from . import mip_layouts, widgets
+from . import layouts, widgets
 from .comparison import ComparisonDialog
 from .editor import embedded_editor
 from .finding import FindDialog
@@ -28,7 +28,7 @@ from .reading import ReadingDialog
 from .reviewing import Review
 from .step import Step
 
-_USUAL_LAYOUTS = (0, 1, 2, 3, 7341, mip_layouts.TWO_SCANS)
+_USUAL_LAYOUTS = (0, 1, 2, 3, layouts.INSPECT, layouts.TWO_SCANS)
 """Slicer's initial, default, conventional and four-up ones, and ours that a saved scene may have brought."""
 
 
@@ -81,7 +81,7 @@ class SegmentsStep(Step):
         self.compare.enabled = bool(bench.pet and node and segments.ids_of(node))
         self.saver.enabled = bool(node and bench.chosen and segments.ids_of(node))
         self.find.text = _("Find all lesions ({choices})").format(choices=bench.finding_choices.title())
-        self.show_mip.checked = mip_layouts.current() == mip_layouts.ONE_SCAN
+        self.show_mip.checked = layouts.current() == layouts.ONE_SCAN
         self.show_mip.enabled = bench.pet is not None
         self.enable()
         if self.in_view or self.review.mip.widget.visible:
@@ -143,15 +143,15 @@ class SegmentsStep(Step):
     def _arrange(self) -> None:
         """The MIP takes the place of the 3D view in Slicer's usual layouts. Another one is the user's choice."""
         if self.bench.pet is None or not self.bench.state.record("mip").get("wanted", True):
-            mip_layouts.leave()
-        elif mip_layouts.current() in _USUAL_LAYOUTS:
-            mip_layouts.use(mip_layouts.ONE_SCAN)
+            layouts.leave()
+        elif layouts.current() in _USUAL_LAYOUTS:
+            layouts.use(layouts.ONE_SCAN)
         self.refresh()
 
     def _toggle_mip(self) -> None:
         self.bench.state.update("mip", wanted=self.show_mip.checked)
         if self.show_mip.checked:
-            mip_layouts.use(mip_layouts.ONE_SCAN)
+            layouts.use(layouts.ONE_SCAN)
         self._arrange()
 
     def reset(self) -> None:
@@ -239,16 +239,8 @@ class SegmentsStep(Step):
             widgets.ask_path(_("Save the segments"), name, filters, self.save, "save")
 
     def save(self, path: str) -> None:
-        def write(overwrite: bool) -> None:
-            saved = _("Saved as {name}.").format(name=output.paths[0].name)
-            self.runner.start(
-                lambda progress: output.write(overwrite=overwrite),
-                lambda nothing: self.notice.show(saved, about=self.bench.contours),
-            )
-
         with self.notice.catching():
-            output = self.bench.segments_output(path)
-            widgets.ask_to_replace(output.in_the_way(), write)
+            self.write_output(self.bench.segments_output(path), about=self.bench.contours)
 
     def _compare(self) -> None:
         if not install_with_consent():

@@ -5,7 +5,9 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
+from ..scene.exports import Output
 from . import widgets
 from .jobs import Runner
 from .widgets import Widget
@@ -61,6 +63,21 @@ class Step:
         selector.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         widgets.when_user_selects(selector, self.notice.guard(action))
         return selector
+
+    def write_output(
+        self, output: Output, remark: str = "", *, about: Callable[[], Any] | None = None, show: bool = False
+    ) -> None:
+        """In the background, once the user has agreed to replace what is in the way. ``about`` is as for a notice."""
+
+        def write(overwrite: bool) -> None:
+            self.runner.start(lambda progress: output.write(overwrite=overwrite), written)
+
+        def written(nothing: None) -> None:
+            self.notice.show(_("Saved {name}.").format(name=output.paths[0].name) + remark, about=about)
+            if show:
+                widgets.open_outside(output.paths[0])
+
+        widgets.ask_to_replace(output.in_the_way(), write)
 
     def refresh(self) -> None:
         """Show the scene's state."""

@@ -3,10 +3,8 @@
 import html
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from RadiomicsGSPLib.core.errors import RadiomicsError
@@ -47,10 +45,16 @@ class StudiesStep(Step):
         }
         self.options, self.prediction = OptionsForm(), PredictionPart(bench)
         self.reading = Runner(self.summary)
-        self.report = self.button(_("Open report"), _("In your web browser"), lambda: _open(self.found.report))
-        self.folder = self.button(_("Open folder"), _("Tables and figures"), lambda: _open(self.found.folder))
+        self.report = self.button(
+            _("Open report"), _("In your web browser"), lambda: widgets.open_outside(self.found.report)
+        )
+        self.folder = self.button(
+            _("Open folder"), _("Tables and figures"), lambda: widgets.open_outside(self.found.folder)
+        )
         self.earlier = self.button(
-            _("Earlier results"), _("The folder with all studies of this table"), lambda: _open(self.session.earlier())
+            _("Earlier results"),
+            _("The folder with all studies of this table"),
+            lambda: widgets.open_outside(self.session.earlier()),
         )
         self.findings, self.notes = widgets.label(), widgets.label()
         self.findings.textFormat = qt.Qt.RichText
@@ -212,8 +216,3 @@ class StudiesStep(Step):
             saved = _("Saved in {folder}.").format(folder=Path(*self.found.folder.parts[-2:]))
             self.notes.text = "\n".join([*map(forms.worded, self.found.notes), saved])
             self.report.visible = bool(self.found.report)
-
-
-def _open(path: Any) -> None:
-    if not slicer.app.testingEnabled() and not qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path))):
-        raise RadiomicsError("No program could open {path}.", code="cannot_open", path=path)

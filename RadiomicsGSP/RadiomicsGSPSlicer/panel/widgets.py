@@ -194,6 +194,12 @@ def dialog(title: str) -> Widget:
     return window
 
 
+def open_outside(path: Path | None) -> None:
+    """In the user's web browser or file manager."""
+    if not slicer.app.testingEnabled() and not qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path))):
+        raise RadiomicsError("{path} is saved, but no program could open it.", code="cannot_open", path=path)
+
+
 def ask_to_replace(paths: list[Path], write: Callable[[bool], None]) -> None:
     """Call ``write``, whose argument is ``overwrite``: at once if no file is in the way, else if the user agrees."""
     if not paths:
@@ -258,10 +264,11 @@ def path_edit(tip: str, name_filter: str = "", *, writable: bool = False) -> Wid
     return edit
 
 
-def once(slot: Callable[[], None]) -> Widget:
-    """A timer that calls the slot when events are next handled, however often it was started."""
+def once(slot: Callable[[], None], milliseconds: int = 0) -> Widget:
+    """A timer that calls the slot once, so long after it was last started."""
     timer = qt.QTimer()
     timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
     timer.connect("timeout()", slot)
     return timer
 

@@ -1,6 +1,6 @@
 """Taking up what the user has loaded elsewhere in Slicer."""
 
-from . import segments, storage, volumes
+from . import segments, volumes
 from .images import Images
 from .space import Node
 from .state import patients_nodes
@@ -14,9 +14,8 @@ class Adopter:
 
     def _new(self) -> tuple[list[Node], list[Node]]:
         """The volumes and the segmentations that have come since the last look."""
-        scene = self.bench.scene
-        drawn = [node for node in storage.nodes_of(scene, "vtkMRMLSegmentationNode") if not storage.role_of(node)]
-        images, drawn = ([n for n in own if n.GetID() not in self._seen] for own in (volumes.candidates(scene), drawn))
+        present = volumes.candidates(self.bench.scene), segments.segmentations(self.bench.scene)
+        images, drawn = ([node for node in own if node.GetID() not in self._seen] for own in present)
         self._seen |= {node.GetID() for node in (*images, *drawn)}
         return images, drawn
 

@@ -31,10 +31,9 @@ class MethodTrial:
         self.scene, self.pet, self.segmentation = bench.scene, bench.volume("pet"), bench.segmentation
         self._lesions, self._id = bench.lesions, segment_id
         image, region = volumes.image_of(self.pet), segments.region_of(self.segmentation, segment_id, self.pet)
-        origin = segments.origin_of(self.segmentation, segment_id)
-        self.name, self._origin = region.name, {name: origin[name] for name in ("at", "sphere") if name in origin}
+        self.name, self._origin = region.name, segments.start_of(self.segmentation, segment_id)
         self.settings = Settings.load(**bench.state.record("settings.pet"), image=image)
-        at = space.carried(origin["at"], self.segmentation, self.pet) if "at" in origin else None
+        at = space.carried(self._origin["at"], self.segmentation, self.pet) if "at" in self._origin else None
         limits: dict[str, Any] = {
             "within": self._lesions.limit_of(segment_id),
             "avoid": self._lesions.others(segment_id),

@@ -7,12 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from RadiomicsGSPLib.core.errors import InputError
-from RadiomicsGSPLib.core.geometry import box_shape, box_within
+from RadiomicsGSPLib.core.geometry import box_within
 from RadiomicsGSPLib.core.image import Image, Region
 
 from . import origins, segments
 from .lesions import Lesions
-from .space import Node
+from .space import Node, common_box
 from .words import tr as _
 
 if TYPE_CHECKING:
@@ -101,7 +101,6 @@ def report(found: "Findings", added: int) -> str:
 
 def _overlap(one: Region, other: Region, image: Image) -> bool:
     first, second = one.box_in(image), other.box_in(image)
-    common = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
-    if min(box_shape(common)) < 1:
+    if (common := common_box(first, second)) is None:
         return False
     return bool((one.mask[box_within(common, first)] & other.mask[box_within(common, second)]).any())

@@ -14,7 +14,7 @@ from RadiomicsGSPLib.core.image import Image
 from RadiomicsGSPLib.core.notes import Flag, Option
 from RadiomicsGSPLib.io.options import ReadOptions
 
-from . import origins, segments, space, storage, views, volumes
+from . import origins, segments, space, storage, views, volumes, windows
 from .lesions import Lesions
 from .segmenting import Segmenting
 from .space import Node
@@ -204,11 +204,9 @@ def _lay_over(baseline: Lesions, pet: Node, matrix: np.ndarray) -> None:
     transform.SetAndObserveTransformNodeID(pet.GetTransformNodeID())
     for node in (baseline.volume, baseline.node):
         node.SetAndObserveTransformNodeID(transform.GetID())
-    baseline.volume.CreateDefaultDisplayNodes()
-    display, like = baseline.volume.GetDisplayNode(), pet.GetDisplayNode()
-    display.SetAndObserveColorNodeID(like.GetColorNodeID())
-    display.SetAutoWindowLevel(False)
-    display.SetWindowLevel(like.GetWindow(), like.GetLevel())
+    like = pet.GetDisplayNode()
+    windows.set_window(baseline.volume, like.GetWindow(), like.GetLevel())
+    baseline.volume.GetDisplayNode().SetAndObserveColorNodeID(like.GetColorNodeID())
     baseline.colour_by_role()
 
 

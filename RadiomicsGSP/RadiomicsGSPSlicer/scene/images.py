@@ -127,8 +127,7 @@ class Images:
 
     def close_patient(self) -> None:
         """Remove the patient's images, segments and results from the scene, and so free their memory."""
-        drawn = storage.nodes_of(self.scene, "vtkMRMLSegmentationNode")
-        nodes = {node for node in drawn if segments.drawn_on(node) in self.chosen and not storage.role_of(node)}
+        nodes = {node for node in segments.segmentations(self.scene) if segments.drawn_on(node) in self.chosen}
         nodes |= set(patients_nodes(self.state.node).values())
         self.leave()
         for node in sorted(nodes, key=lambda node: node.IsA("vtkMRMLVolumeNode")):
@@ -186,7 +185,7 @@ class Images:
         self.state.refer("segmentation", segmentation)
 
     def _segmentation_on(self, volume: Node | None) -> Node | None:
-        found = [node for node in storage.nodes_of(self.scene, "vtkMRMLSegmentationNode") if not storage.role_of(node)]
+        found = segments.segmentations(self.scene)
         found += filter(None, (self.state.reference(f"patient.drawn.{role}") for role in ROLES))
         return next((node for node in reversed(found) if volume and segments.drawn_on(node) is volume), None)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 
 from RadiomicsGSPLib.core.geometry import Box, affine_of_box, box_shape, box_within, enclosing_box
 
@@ -77,7 +76,7 @@ def write(node: Node, contents: dict[Any, Layer]) -> None:
         _erase(segment)
     room = enclosing_box(*map(_extent, contents.values()))  # so that a layer grows only once
     for segment, labelmap in contents.items():
-        layer = next((each for each in labels if _has_room(each, labelmap)), None) or _layer_like(labelmap)
+        layer = next((each for each in labels if _has_room(each, labelmap)), None) or space.on_lattice_of(labelmap)
         boxes, taken = changed.setdefault(layer, _boxes(layer)), labels.setdefault(layer, set())
         label = next(free for free in range(1, _MOST_LABELS) if free not in taken and free not in boxes)
         _make_room(layer, room, label)
@@ -98,7 +97,7 @@ def detach(node: Node, members: Iterable[Any]) -> None:
         if layer := segment.GetRepresentation(LABELMAP):
             changed[layer] = _boxes(layer)
             _erase(segment)
-            segment.AddRepresentation(LABELMAP, _layer_like(layer))
+            segment.AddRepresentation(LABELMAP, space.on_lattice_of(layer))
     _announce(node, changed)
 
 
@@ -127,20 +126,12 @@ def _erase(segment: Any) -> None:
         _boxes(layer).pop(label, None)
 
 
-def _layer_like(labelmap: Layer) -> Layer:
-    layer, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
-    labelmap.GetImageToWorldMatrix(matrix)
-    layer.SetImageToWorldMatrix(matrix)
-    return layer
-
-
 def _has_room(layer: Layer, labelmap: Layer) -> bool:
     """Whether it has the same lattice, and nothing under the labelmap's voxels."""
     if not slicer.vtkOrientedImageDataResample.DoGeometriesMatch(layer, labelmap):
         return False
-    pairs = zip(_extent(layer), _extent(labelmap), strict=True)
-    common = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
-    if min(box_shape(common)) < 1 or not space.array_of(layer).size:
+    common = space.common_box(_extent(layer), _extent(labelmap))
+    if common is None or not space.array_of(layer).size:
         return True
     return not _block(layer, common)[_block(labelmap, common) > 0].any()
 

@@ -19,8 +19,8 @@ from RadiomicsGSPLib.core.units import SUV_UNITS
 from . import method_names, roles, segments, space, volumes
 from .mip import Shape
 from .space import Node
+from .words import totals_text, worded
 from .words import tr as _
-from .words import worded
 
 
 @dataclass(frozen=True)
@@ -94,26 +94,14 @@ class Listing:
 
     def summary(self) -> tuple[str, str]:
         """The totals in words; then which segments they leave out, and the references."""
-        from RadiomicsGSPLib.features.burden import glycolysis_unit
-
-        patterns = {
-            "lesion_count": _("Lesions: {:.0f}"),
-            "total_mtv": _("MTV {:,.1f} ml"),
-            "total_tlg": _("TLG {:,.1f} {unit}"),
-            "dmax": _("Dmax {:.0f} mm"),
-            "dmax_bsa": _("Dmax/BSA {:.2f} m⁻¹"),
-        }
-        values, unit = self.totals, glycolysis_unit(self.image.unit)
-        totals = [text.format(values[name], unit=unit) for name, text in patterns.items() if values[name] is not None]
         left_out = [line.name for line in self.lines.values() if line.region and not line.counts]
         remarks = [_("Not counted: {names}.").format(names=listing(left_out, 4))] if left_out else []
         for region in self.regions("liver", "blood").values():
             inside = self.image.array[region.box_in(self.image)][region.mask].astype(float)
             if inside.size > 1:
                 remarks.append(f"{region.name}: {inside.mean():.2f} ± {inside.std(ddof=1):.2f}.")
-        return " · ".join(_unbroken(each) for each in totals) or _(
-            "No lesion yet. Click on one in a slice, or find them all."
-        ), " ".join(remarks)
+        hint = _("No lesion yet. Click on one in a slice, or find them all.")
+        return totals_text(self.totals, self.image.unit) or hint, " ".join(remarks)
 
     def cells(self, line: Line) -> list[str]:
         """Name, role, highest value, volume, the two ratios, and how it was outlined."""
@@ -135,10 +123,6 @@ class Listing:
         """The smallest shown segment of these kinds at a point in LPS; or empty."""
         found = [each for each, region in self.regions(*kinds).items() if holds(region, point)]
         return min(found, key=lambda each: self.lines[each].millilitres, default="")
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\N{NO-BREAK SPACE}").replace("/", "/\N{WORD JOINER}")
 
 
 def _measured(region: Region, image: Image) -> tuple:

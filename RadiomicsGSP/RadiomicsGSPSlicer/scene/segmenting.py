@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from RadiomicsGSPLib.core.errors import InputError, suggest
 from RadiomicsGSPLib.core.image import Region
 
-from . import exports, finding, loading, origins, segments, storage, volumes
+from . import exports, finding, loading, origins, segments, volumes
 from .images import Images
 from .outlining import Outlining
 from .space import Node
@@ -51,7 +51,7 @@ class Segmenting(Images):
         """Whether a segmentation has segments, is not another patient's, and is not the one with the lesions."""
         source, ids = segments.drawn_on(node), segments.ids_of(node)
         others = {other.GetNodeReference(role) for other in self.state.others() for role in ("pet", "ct")}
-        if storage.role_of(node) or not ids or (source and source in others - self.chosen):
+        if not ids or (source and source in others - self.chosen):
             return False
         made_here = (segments.origin_of(node, each).keys() & {"method", "found"} for each in ids)
         return node is not self.segmentation or not any(made_here)

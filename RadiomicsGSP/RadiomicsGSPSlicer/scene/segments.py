@@ -62,6 +62,11 @@ def lay_on(node: Node, volume: Node) -> Node:
     return node
 
 
+def segmentations(scene: Any) -> list[Node]:
+    """The user's, and not our previews or the baseline's."""
+    return [node for node in storage.nodes_of(scene, "vtkMRMLSegmentationNode") if not storage.role_of(node)]
+
+
 def drawn_on(node: Node) -> Node | None:
     return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
 
@@ -265,10 +270,7 @@ def labelmap_of(region: Region, volume: Node, node: Node) -> tuple[Any, tuple[No
     if not placed.mask.size:
         raise InputError(f"The lesion lies outside the grid of '{node.GetName()}'. Draw on '{volume.GetName()}'.")
     start = [axis.start + first for axis, first in zip(placed.box_in(canvas), grid.GetExtent()[::2], strict=True)]
-    labelmap, matrix = space.fill(slicer.vtkOrientedImageData(), placed.mask.view(np.uint8), start), vtk.vtkMatrix4x4()
-    grid.GetImageToWorldMatrix(matrix)
-    labelmap.SetImageToWorldMatrix(matrix)
-    return labelmap, placed.notes
+    return space.fill(space.on_lattice_of(grid), placed.mask.view(np.uint8), start), placed.notes
 
 
 def add_region(node: Node, region: Region, volume: Node, name: str = "", **origin: Any) -> str:
@@ -373,6 +375,11 @@ def origin_of(node: Node, segment_id: str) -> dict[str, Any]:
     """How an unedited segment was made: ``method``, the click ``at``, the ``sphere`` around it, or ``found``."""
     segment = segment_of(node, segment_id)
     return _origin(segment, _stored(segment))
+
+
+def start_of(node: Node, segment_id: str) -> dict[str, Any]:
+    """Of its origin, the click and the sphere, which also hold for another method."""
+    return {name: value for name, value in origin_of(node, segment_id).items() if name in ("at", "sphere")}
 
 
 def _origin(segment: Any, stored: Region) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from RadiomicsGSPLib.core.geometry import to_world
+from RadiomicsGSPLib.core.geometry import Box, to_world
 
 Node = Any
 """Slicer's classes carry no annotations."""
@@ -32,6 +32,19 @@ def oriented_affine(data: Any) -> np.ndarray:
     matrix = vtk.vtkMatrix4x4()
     data.GetImageToWorldMatrix(matrix)
     return affine_of(matrix, data)
+
+
+def on_lattice_of(grid: Any) -> Any:
+    """An empty image with the same origin, axes and spacing."""
+    data, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
+    grid.GetImageToWorldMatrix(matrix)
+    data.SetImageToWorldMatrix(matrix)
+    return data
+
+
+def common_box(one: Box, other: Box) -> Box | None:
+    common = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True))
+    return common if all(axis.start < axis.stop for axis in common) else None
 
 
 def matrix_of(affine: np.ndarray) -> vtk.vtkMatrix4x4:

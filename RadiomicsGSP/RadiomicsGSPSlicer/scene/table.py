@@ -202,17 +202,6 @@ def notes_on(results: Results, index: int) -> tuple[str, str]:
     return text, "error" if results.rows[index]["status"] != "ok" else "warning" if doubts else "info"
 
 
-def totals_text(results: Results) -> str:
-    titles = {
-        "total_mtv": _("Total MTV {:,.1f} ml"),
-        "total_tlg": _("TLG {:,.1f}"),
-        "dmax": _("Dmax {:.0f} mm"),
-        "dmax_bsa": _("Dmax/BSA {:.2f} m⁻¹"),
-    }
-    totals = results.totals
-    return " · ".join(title.format(totals[name]) for name, title in titles.items() if totals.get(name) is not None)
-
-
 def totals_cover(results: Results, hidden: Sequence[str] = ()) -> str:
     """Which segments the totals count, and which not. ``hidden`` are the names of those that were not measured."""
     if not results.totals:
@@ -222,10 +211,8 @@ def totals_cover(results: Results, hidden: Sequence[str] = ()) -> str:
         for row, facts in zip(results.rows, results.facts, strict=True)
     }
     counted = [name for name, role in roles.items() if role == "lesion"]
-    others = [name for name in roles if name not in counted] + list(hidden)
-    count = results.totals.get("lesion_count") or len(counted)
-    pattern = _("1 lesion, in {names}.") if count == 1 else _("{count:.0f} lesions, in {names}.")
-    text = pattern.format(count=count, names=listing(counted, _MOST_NAMED))
+    others = [name for name, role in roles.items() if role != "lesion"] + list(hidden)
+    text = _("Counted: {names}.").format(names=listing(counted, _MOST_NAMED))
     return f"{text} {_('Not counted: {names}.').format(names=listing(others, _MOST_NAMED))}" if others else text
 
 

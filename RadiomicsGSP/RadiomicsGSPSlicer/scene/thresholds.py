@@ -73,8 +73,7 @@ class ThresholdDrag:
         if (scale := scale_of(lesions.listing(), segment_id)) is None:
             raise InputError(_("Only a shown lesion on a PET has a threshold."))
         self.scale, self._limit, self._avoid = scale, lesions.limit_of(segment_id), lesions.others(segment_id)
-        origin = segments.origin_of(lesions.node, segment_id)
-        self._origin = {name: origin[name] for name in ("at", "sphere") if name in origin}
+        self._origin = segments.start_of(lesions.node, segment_id)
 
     def move_to(self, method: str) -> None:
         from RadiomicsGSPLib.segmentation import rethreshold

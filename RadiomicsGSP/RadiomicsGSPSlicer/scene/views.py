@@ -8,7 +8,7 @@ import slicer
 
 from RadiomicsGSPLib.core.units import SUV_UNITS
 
-from . import storage, volumes
+from . import storage, volumes, windows
 from .space import Node
 
 _PALETTES = {
@@ -19,24 +19,20 @@ _PALETTES = {
 _CLASSES = ("#3d5bd9", "#2f9be8", "#12c7d4", "#58d68d", "#f2e34a", "#f9a825", "#f4672a", "#d7191c")
 _INVERTED_GREY = "vtkMRMLColorTableNodeInvertedGrey"
 PET_OPACITY = 0.5
-_SOFT_TISSUE = (400, 40)
 _TOP_SUV = {"SUV": 10.0, "SUVlbm": 8.0, "SUVlbmJames": 8.0, "SUVbsa": 3.0}
 
 
 def fuse(scene: Any, pet: Node | None, ct: Node | None) -> None:
     """PET in hot colours over the CT; alone, PET is black on white."""
-    if ct and volumes.likely_role(ct) == "ct" and ct.GetImageData().GetScalarRange()[0] < -100:
-        _display(ct).SetAutoWindowLevel(False)
-        _display(ct).SetWindowLevel(*_SOFT_TISSUE)
+    if ct and volumes.likely_role(ct) == "ct" and windows.is_ct(ct):
+        windows.set_window(ct, *windows.CT_WINDOWS["soft_tissue"])
     show_images(scene, pet, ct)
     if pet:
-        display, unit = _display(pet), volumes.unit_of(pet)
-        highest = pet.GetImageData().GetScalarRange()[1]
+        unit, highest = volumes.unit_of(pet), pet.GetImageData().GetScalarRange()[1]
         top = _TOP_SUV[unit] if unit in SUV_UNITS else highest / 2
         top *= 1 if ct else 0.6  # grey needs a tighter window than colour
-        display.SetAndObserveColorNodeID(colour_node(scene, "PET").GetID() if ct else _INVERTED_GREY)
-        display.SetAutoWindowLevel(False)
-        display.SetWindowLevelMinMax(0, top)
+        windows.set_window(pet, top, top / 2)
+        pet.GetDisplayNode().SetAndObserveColorNodeID(colour_node(scene, "PET").GetID() if ct else _INVERTED_GREY)
         add_legend(pet, unit or "PET", top, on_white=not ct)
 
 
@@ -71,11 +67,6 @@ def class_colours(scene: Any, names: tuple[str, ...], role: str = "", *, labels:
 
 def _rgb(colour: str) -> list[float]:
     return [part / 255 for part in bytes.fromhex(colour[1:])]
-
-
-def _display(volume: Node) -> Node:
-    volume.CreateDefaultDisplayNodes()
-    return volume.GetDisplayNode()
 
 
 def set_layers(scene: Any, background: Node | None, foreground: Node | None, opacity: float) -> None:

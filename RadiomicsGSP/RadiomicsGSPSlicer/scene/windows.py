@@ -33,12 +33,12 @@ def choose(state: State, suv: float | None = None, ct: str | None = None) -> Non
 def apply(state: State) -> None:
     chosen, pet, ct = state.record("windows"), state.reference("pet"), state.reference("ct")
     if pet and (top := chosen.get("pet", {}).get(volumes.unit_of(pet))):
-        _set(pet, top, top / 2)
+        set_window(pet, top, top / 2)
     if ct and "ct" in chosen and is_ct(ct):
-        _set(ct, *CT_WINDOWS[chosen["ct"]])
+        set_window(ct, *CT_WINDOWS[chosen["ct"]])
 
 
-def _set(volume: Node, width: float, level: float) -> None:
+def set_window(volume: Node, width: float, level: float) -> None:
     volume.CreateDefaultDisplayNodes()
     with slicer.util.NodeModify(display := volume.GetDisplayNode()):
         display.SetAutoWindowLevel(False)

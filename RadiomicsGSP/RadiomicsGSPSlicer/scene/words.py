@@ -1,5 +1,7 @@
 """The panel's words: translation, and its own name for each option. Use them on the main thread only."""
 
+from collections.abc import Mapping
+
 from RadiomicsGSPLib.core.notes import Note, Option, joined
 
 try:
@@ -7,7 +9,7 @@ try:
 except ImportError:  # slicer-core has no Qt
     tr = str
 
-__all__ = ["field_labels", "left_out", "reading_options_in", "tick_labels", "tr", "worded"]
+__all__ = ["field_labels", "left_out", "reading_options_in", "tick_labels", "totals_text", "tr", "worded"]
 _ = tr
 
 
@@ -52,6 +54,22 @@ def left_out(reasons: list[Note]) -> str:
     if reasons:
         lines.insert(0, _("Segments left out: {count}.").format(count=len(reasons)))
     return "\n".join(lines)
+
+
+def totals_text(totals: Mapping[str, float | None], unit: str) -> str:
+    """Of an image in this unit. A line may break only between two totals."""
+    from RadiomicsGSPLib.features.burden import glycolysis_unit
+
+    patterns = {
+        "lesion_count": _("Lesions: {:.0f}"),
+        "total_mtv": _("MTV {:,.1f} ml"),
+        "total_tlg": _("TLG {:,.1f} {unit}"),
+        "dmax": _("Dmax {:.0f} mm"),
+        "dmax_bsa": _("Dmax/BSA {:.2f} m⁻¹"),
+    }
+    known = [name for name in patterns if totals.get(name) is not None]
+    texts = [patterns[name].format(totals[name], unit=glycolysis_unit(unit)) for name in known]
+    return " · ".join(text.replace(" ", "\N{NO-BREAK SPACE}").replace("/", "/\N{WORD JOINER}") for text in texts)
 
 
 def _in_panel(option: Option) -> str:

@@ -244,7 +244,7 @@ class Working(Workbench):
     def _segmentations(self, visit: _Visit) -> list[tuple[Node, str]]:
         """Each with the role of its image; the chosen one first."""
         roles = {node: role for role, node in visit.nodes.items()}
-        nodes = [node for node in storage.nodes_of(self.scene, "vtkMRMLSegmentationNode") if not storage.role_of(node)]
+        nodes = segments.segmentations(self.scene)
         nodes = [node for node in nodes if node is self.segmentation or segments.drawn_on(node) in roles]
         nodes.sort(key=lambda node: node is not self.segmentation)
         return [(node, roles.get(segments.drawn_on(node), next(iter(visit.nodes)))) for node in nodes]
