@@ -2,7 +2,7 @@
 
 SLICER=/path/to/Slicer python Testing/benchmarks/slicer_panel.py FOLDER small|large [--profile]
 
-The scans are written into FOLDER once. Slicer's views are not drawn. The window's thread is sampled each millisecond of
+The scans are written into FOLDER once. Slicer's views are not drawn. The window's thread is sampled every 4 ms of
 CPU time, and a sample counts as Slicer's if its line calls a method in camelCase, as those of Qt, VTK and MRML are.
 """
 
@@ -42,7 +42,7 @@ def write_scans(folder, large):
             dicom.write_series(
                 folder / f"scans/{number}/{modality}", (image.array * scale).astype("i2"), modality, **own
             )
-    write_cohort(folder / "cohort", 200 if large else 20)
+    write_cohort(folder / "cohort", 100 if large else 20)
 
 
 @contextmanager
@@ -53,7 +53,8 @@ def timed(title):
     spent, places, last = Counter(), Counter(), [time.thread_time()]
 
     def sample(number, frame):
-        seconds = time.thread_time() - last[0]
+        last[:] = last[-1], time.thread_time()
+        seconds = last[1] - last[0]
         if frame.f_lineno == frame.f_code.co_firstlineno and frame.f_back:  # just called: the time is the caller's
             frame = frame.f_back
         line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)
@@ -65,12 +66,11 @@ def timed(title):
                 callers.add(f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno} {frame.f_code.co_name}")
             frame = frame.f_back
         places.update({f"{whose} {caller}": seconds for caller in callers})
-        last[0] = time.thread_time()
 
     signal.signal(signal.SIGPROF, sample)
     signal.siginterrupt(signal.SIGPROF, False)
     clock, others = time.perf_counter(), time.process_time() - time.thread_time()
-    signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
+    signal.setitimer(signal.ITIMER_PROF, 0.004, 0.004)
     yield
     settle(panel())
     signal.setitimer(signal.ITIMER_PROF, 0)
@@ -89,7 +89,7 @@ def timed(title):
 
 def one_patient(ui, bench, folder, work):
     import slicer
-    from gestures import click, features, pick, press
+    from gestures import click, effect, features, pick, press
 
     review = ui.segments.review
     with timed("List a DICOM folder"):
@@ -137,6 +137,11 @@ def one_patient(ui, bench, folder, work):
         ui.segments.open_page()
     with timed("Change a measured lesion"):
         bench.rethreshold(ids[3], "max60")
+    paint = effect("Paint")
+    bench.select(ids[3])
+    paint.setCommonParameter("BrushRelativeDiameter", 3)
+    with timed("Paint a stroke"):
+        click(bench.lesions.place_of(ids[3]))
     with timed("Save the segments"):
         ui.segments.save(str(work / "lesions.seg.nrrd"))
     with timed("Save the scene"):

@@ -45,8 +45,7 @@ class CohortStep(Step):
         self.demo = self.button(
             _("Demo…"), _("Write synthetic patients into a folder, and measure them"), self._ask_demo
         )
-        self.running = Runner(self.notice, self.enable)
-        self.running.bar.setFormat(_("%v of %m scans"))
+        self.running = Runner(self.notice, self.enable, _("%v of %m scans"))
         self.running.cancel_button.connect("clicked()", self._stopped)
         self.table = widgets.table()
         self.table.minimumHeight = 170

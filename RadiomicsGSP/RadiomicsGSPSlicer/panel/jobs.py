@@ -13,6 +13,8 @@ from slicer.i18n import tr as _
 from ..scene.computing import Progress
 from . import widgets
 
+_SECONDS_PER_PICTURE = 0.4
+
 
 class _Job:
     def __init__(self, work: Callable[[Progress], Any], done: Callable[[Any], None]) -> None:
@@ -36,8 +38,9 @@ class _Job:
 class Runner:
     """Runs one job at a time, with a progress bar and a button to cancel. The work must not touch Qt or the scene."""
 
-    def __init__(self, notice: widgets.Notice, changed: Callable[[], None] = lambda: None) -> None:
-        self._notice, self._changed = notice, changed
+    def __init__(self, notice: widgets.Notice, changed: Callable[[], None] = lambda: None, text: str = "%p%") -> None:
+        """``text`` is the format of Qt's progress bar."""
+        self._notice, self._changed, self._text = notice, changed, text
         self._jobs: list[_Job] = []
         self._failed: Callable[[BaseException], bool] | None = None
         self.bar = qt.QProgressBar()
@@ -61,7 +64,8 @@ class Runner:
     ) -> None:
         """``done`` gets the result on the main thread. ``failed`` may deal with an error, and says if it has."""
         self.cancel()
-        self._failed, self._started = failed, time.monotonic()
+        self._failed = failed
+        self._started = self._shown = time.monotonic()
         self._jobs.append(_Job(work, done))
         self._timer.start(0)
         self._changed()
@@ -85,14 +89,20 @@ class Runner:
         self._jobs = [job for job in self._jobs if job not in finished]
         if not self._jobs:
             self._timer.stop()
-        if self.busy and time.monotonic() - self._started > 0.3 and self.widget.parent():
-            done, total = self._jobs[-1].steps
-            self.bar.setRange(0, total)
-            self.bar.setValue(done)
-            self.widget.show()
+        if self.busy and time.monotonic() - self._shown > _SECONDS_PER_PICTURE and self.widget.parent():
+            self._show_progress(*self._jobs[-1].steps)
         for job in finished:
             if not job.cancelled:
                 self._finish(job)
+
+    def _show_progress(self, done: int, total: int) -> None:
+        """The work stands still while the window is painted. So there is no animation: without a total, a clock."""
+        self._shown = time.monotonic()
+        self.bar.setFormat(self._text if total else _("{seconds:.0f} s").format(seconds=self._shown - self._started))
+        self.bar.setRange(0, total or 1)
+        self.bar.setValue(done)
+        self.bar.update()
+        self.widget.show()
 
     def _finish(self, job: _Job) -> None:
         self.widget.hide()

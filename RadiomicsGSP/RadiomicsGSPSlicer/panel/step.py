@@ -1,6 +1,7 @@
 """What the panel's steps share."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import qt
@@ -70,7 +71,7 @@ class Step:
         """In the background, once the user has agreed to replace what is in the way. ``about`` is as for a notice."""
 
         def write(overwrite: bool) -> None:
-            self.runner.start(lambda progress: output.write(overwrite=overwrite), written)
+            self.runner.start(partial(output.write, overwrite=overwrite), written)
 
         def written(nothing: None) -> None:
             self.notice.show(_("Saved {name}.").format(name=output.paths[0].name) + remark, about=about)

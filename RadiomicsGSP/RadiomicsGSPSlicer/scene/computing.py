@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,12 +16,15 @@ if TYPE_CHECKING:
     from RadiomicsGSPLib.core.settings import Settings
 
 Progress = Callable[[int, int], None]
+_digests: WeakKeyDictionary[Region, str] = WeakKeyDictionary()
 
 
 def segment_digest(region: Region) -> str:
     """Of all that its values depend on, and so not of its name."""
-    role = "" if region.role == "lesion" else region.role
-    return " ".join(filter(None, [segments.digest(region), role, region.tissue]))
+    if region not in _digests:
+        role = "" if region.role == "lesion" else region.role
+        _digests[region] = " ".join(filter(None, [segments.digest(region), role, region.tissue]))
+    return _digests[region]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from RadiomicsGSPLib.core.notes import flag_codes, joined
 from RadiomicsGSPLib.io.outputs import Files, Writer
 
 from . import origins, patients, storage
+from .computing import Progress
 from .results import Results, with_new_name
 from .space import Node
 
@@ -32,10 +33,13 @@ class Output:
         Writer(self.kind, True, self.inputs).check(*self.paths)
         return [path for path in self.paths if path.exists()]
 
-    def write(self, *, overwrite: bool = False) -> None:
+    def write(self, progress: Progress | None = None, *, overwrite: bool = False) -> None:
         writer = Writer(self.kind, overwrite, self.inputs)
         writer.check(*self.paths)
-        writer.write(self.contents())
+        files = self.contents()
+        if progress:
+            progress(1, 1)  # after Cancel, this raises
+        writer.write(files)
 
 
 def table(path: str | Path, results: Results, inputs: list[Path]) -> Output:
@@ -95,15 +99,16 @@ def shareable(results: Results, segmentation: Node, volumes: Iterable[Node], pat
 def safe_names(names: list[str], segmentation: Node, volumes: Iterable[Node]) -> dict[str, str]:
     """A file's name becomes ``Segment_1``, as on the command line, and the patient's name and ID become ``x``."""
     from_files, images = _names_from_files(segmentation), list(volumes)
-    safe: dict[str, str] = {}
+    safe, taken = dict[str, str](), set(names)
     for name in dict.fromkeys(names):
         new = name
         for volume in images:
             new = patients.without_names(volume, new)
-        if new in {*names, *safe.values()} - {name} or any(f"{name} ".startswith(f"{each} ") for each in from_files):
+        if (new != name and new in taken) or any(f"{name} ".startswith(f"{each} ") for each in from_files):
             numbered = (f"Segment_{number}" for number in range(1, 2 * len(names) + 1))
-            new = next(free for free in numbered if free not in {*names, *safe.values()})
+            new = next(free for free in numbered if free not in taken)
         safe[name] = new
+        taken.add(new)
     return safe
 
 

@@ -31,9 +31,9 @@ class Inspecting(Images):
     @abstractmethod
     def stale(self) -> set[str]: ...
 
-    def _measured_region(self, segment_id: str) -> Region:
+    def _measured_regions(self, ids: list[str]) -> dict[str, Region]:
         node, volume = self.state.reference("measured.segmentation"), self.state.reference("measured.volume")
-        return segments.region_of(node, segment_id, volume)
+        return segments.regions_by_id(node, ids, volume)
 
     def other_image(self, image: Image, settings: "Settings") -> Image | None:
         """The PET or CT that the derived regions of an image need, if they need one."""
@@ -71,7 +71,7 @@ class Inspecting(Images):
         if row.segment_id in self.stale():
             raise InputError(f"'{name}' has changed since it was measured. Compute again.")
         image = volumes.image_under(self.state.reference("measured.volume"), settings)
-        targets = identified_regions(image, [self._measured_region(row.segment_id)], settings.components)
+        targets = identified_regions(image, [*self._measured_regions([row.segment_id]).values()], settings.components)
         target = next(target for target in targets if target.error or target.identity.part == row.identity.part)
         if target.error:
             raise target.error
@@ -93,7 +93,7 @@ class Inspecting(Images):
         present = segments.ids_of(self.state.reference("measured.segmentation"))
         ids = [each for each in dict.fromkeys(results.segment_ids) if each in present]
         image = volumes.image_under(self.state.reference("measured.volume"), settings)
-        masks, other = list(map(self._measured_region, ids)), self.other_image(image, settings)
+        masks, other = list(self._measured_regions(ids).values()), self.other_image(image, settings)
         return DerivedRegions(image, masks, ids.index(own.segment_id), own.identity, settings, other, voxels)
 
     def show(

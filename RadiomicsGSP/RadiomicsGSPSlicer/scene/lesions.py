@@ -164,21 +164,20 @@ class Lesions:
     def listing(self) -> Listing:
         """The segments with their uptake, volume and totals. It is the same object until one of them changes."""
         node, display = self.node, self.node.GetDisplayNode()
-        members = {each: segments.segment_of(node, each) for each in segments.ids_of(node)}
-        stamp = [
-            (each, segments.stamp_of(node, own), segments.is_shown(display, each)) for each, own in members.items()
-        ]
-        stamp += segments.setting_of(node, self.volume)
+        regions = segments.regions_of(node, self.volume, empty_too=True)
+        looks = {
+            each: (segments.is_shown(display, each), segments.segment_of(node, each).GetColor()) for each in regions
+        }
+        stamp = list(regions.items()), looks, segments.setting_of(node, self.volume)
         known: Any = getattr(node, "radiomics_listing", (None, None, {}))
         then, listing, measured = known
         if stamp != then:
-            image, regions = volumes.image_of(self.volume), segments.regions_of(node, self.volume, empty_too=True)
+            image = volumes.image_of(self.volume)
             measured = {region: measured.get(region) or _measured(region, image) for region in regions.values()}
             lines = {}
             for each, region in regions.items():
-                kind, shown = roles.kind_of(region), segments.is_shown(display, each)
-                colour = roles.COLOURS.get(kind, members[each].GetColor())
-                lines[each] = Line(each, members[each].GetName(), kind, shown, colour, *measured[region])
+                kind, (shown, colour) = roles.kind_of(region), looks[each]
+                lines[each] = Line(each, region.name, kind, shown, roles.COLOURS.get(kind, colour), *measured[region])
             node.radiomics_listing = (stamp, listing := Listing(image, lines), measured)
         return listing
 

@@ -1,6 +1,7 @@
 """The segmentation methods in a clinician's words."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from RadiomicsGSPLib.core.image import Outline
@@ -25,6 +26,7 @@ class Choice(NamedTuple):
         return self.kind + (f"{self.number:g}" if self.number else "")
 
 
+@cache
 def choices() -> list[Choice]:
     """The default comes first."""
     return [

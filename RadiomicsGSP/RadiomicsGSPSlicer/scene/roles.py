@@ -1,7 +1,7 @@
 """What a segment is taken for in the panel. It is the library's role, with references and normal uptake told apart."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import unquote
 
 from RadiomicsGSPLib.core.errors import InputError, suggest
@@ -23,6 +23,7 @@ COLOURS = {"normal": (0.55, 0.55, 0.6), "liver": (0.25, 0.45, 1.0), "blood": (0.
 _NORMAL = Note("The reader removed it as normal uptake.", code="normal_uptake")
 
 
+@cache
 def titles() -> dict[str, str]:
     return {
         "lesion": _("Lesion"),

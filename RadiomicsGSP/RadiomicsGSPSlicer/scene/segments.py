@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -14,7 +14,7 @@ import vtk
 from RadiomicsGSPLib.core.errors import InputError
 from RadiomicsGSPLib.core.formats import Document
 from RadiomicsGSPLib.core.identifiers import without_patient
-from RadiomicsGSPLib.core.image import FileGrid, Image, Region
+from RadiomicsGSPLib.core.image import FileGrid, Image, Region, ScanMark
 from RadiomicsGSPLib.core.notes import Flag, Note
 from RadiomicsGSPLib.core.placement import place
 from RadiomicsGSPLib.io.options import ReadOptions
@@ -30,6 +30,7 @@ _TERMINOLOGY, _RECORD = "TerminologyEntry", "RadiomicsGSP.Segment"
 _LIBRARYS_TAGS = (_TERMINOLOGY, _RECORD, "RadiomicsGSP.Role")
 _FILE_KNOWN = "RadiomicsGSP.FileKnown"
 _FLAG_ONLY = ReadOptions(ignore_patient_id=True)
+Marker = Callable[[Region], ScanMark | None]
 COLOURS = (
     *((0.20, 0.85, 0.35), (0.15, 0.75, 1.00), (1.00, 0.35, 0.85), (0.60, 0.50, 1.00), (0.10, 0.90, 0.80)),
     *((0.75, 0.95, 0.20), (0.30, 0.45, 1.00), (1.00, 0.65, 0.75), (0.55, 0.80, 0.65), (0.65, 0.20, 0.80)),
@@ -113,16 +114,23 @@ def add_segment(node: Node, name: str = "") -> str:
 
 def region_of(node: Node, segment_id: str, volume: Node) -> Region:
     """One segment in a volume's coordinates, whole even where it leaves the volume. The scene is not changed."""
-    return _regions(node, [segment_id], volume)[segment_id]
+    return regions_by_id(node, [segment_id], volume)[segment_id]
 
 
 def regions_of(node: Node, volume: Node, *, empty_too: bool = False) -> dict[str, Region]:
     """The segments by ID, without the empty ones."""
-    regions = _regions(node, ids_of(node), volume)
+    regions = regions_by_id(node, ids_of(node), volume)
     return {each: region for each, region in regions.items() if empty_too or region.mask.size}
 
 
-def _regions(node: Node, ids: Sequence[str], volume: Node) -> dict[str, Region]:
+class _Kept(NamedTuple):
+    stamp: Any = None
+    """It is cheap. But a brush stroke, Undo or saving the scene changes it for every segment of a layer."""
+    content: Any = None
+    region: Any = None
+
+
+def regions_by_id(node: Node, ids: Sequence[str], volume: Node) -> dict[str, Region]:
     """Each is kept on the node, and is the same object for as long as nothing that it rests on has changed."""
     setting = setting_of(node, volume)
     known = node.radiomics_regions = getattr(node, "radiomics_regions", {})
@@ -132,10 +140,15 @@ def _regions(node: Node, ids: Sequence[str], volume: Node) -> dict[str, Region]:
     names = None
     if not all(segment.HasTag(_RECORD) for segment in members.values()):  # then the role may rest on the others' names
         names = [segment_of(node, each).GetName() for each in ids_of(node)]
-    stamps = {each: (stamp_of(node, own), own.HasTag(_RECORD) or names) for each, own in members.items()}
-    if changed := [each for each in ids if kept.get(each, [None])[0] != stamps[each]]:
-        kept |= {each: (stamps[each], region) for each, region in _read(node, changed, volume)}
-    return {each: kept[each][1] for each in ids}
+    source, changed = node.GetSegmentation().GetSourceRepresentationName(), {}
+    for each, segment in members.items():
+        others, old = segment.HasTag(_RECORD) or names, kept.get(each, _Kept())
+        if (stamp := (_stamp(segment, source), others)) != old.stamp:
+            new = _Kept(stamp, (_content(segment) if source == LABELMAP else stamp, others), old.region)
+            (kept if new.content == old.content else changed)[each] = new
+    if changed:
+        kept |= {each: changed[each]._replace(region=region) for each, region in _read(node, list(changed), volume)}
+    return {each: kept[each].region for each in ids}
 
 
 def setting_of(node: Node, volume: Node) -> list[Any]:
@@ -149,9 +162,14 @@ def setting_of(node: Node, volume: Node) -> list[Any]:
     ]
 
 
-def stamp_of(node: Node, segment: Any) -> tuple[int, int]:
+def _content(segment: Any) -> tuple:
+    mask, affine = layers.voxels_of(segment)
+    tags = [_tag(segment, name) for name in (*_LIBRARYS_TAGS, _ORIGIN)]
+    return segment.GetName(), tags, mask.shape, np.packbits(mask.ravel("F")).tobytes(), affine.round(6).tolist()
+
+
+def _stamp(segment: Any, source: str) -> tuple[int, int]:
     """Changes with a segment's voxels, name or tags."""
-    source = node.GetSegmentation().GetSourceRepresentationName()
     if (data := segment.GetRepresentation(source)) is None:
         return segment.GetMTime(), 0
     return segment.GetMTime(), layers.last_edit(data) if source == LABELMAP else data.GetMTime()
@@ -307,11 +325,11 @@ def _fill(node: Node, regions: Mapping[Any, Region], volume: Node, origin: Docum
     _require_labelmaps(node)
     labelmaps = {segment: labelmap_of(region, volume, node) for segment, region in regions.items()}
     layers.write(node, {segment: labelmap for segment, (labelmap, _) in labelmaps.items()})
-    transform = space.between(volume, node)
+    transform, mark = space.between(volume, node), _marker(node)
     for segment, region in regions.items():
         origins.remember_files(node, region.files)
         grid = _moved_grid(region.file_grid, transform)
-        _describe(node, segment, replace(region, notes=labelmaps[segment][1], file_grid=grid, drawn_on=None), origin)
+        _describe(segment, replace(region, notes=labelmaps[segment][1], file_grid=grid, drawn_on=None), origin, mark)
 
 
 def _require_labelmaps(node: Node) -> None:
@@ -319,15 +337,24 @@ def _require_labelmaps(node: Node) -> None:
         raise InputError(f"'{node.GetName()}' holds surfaces or contours. Convert it to a binary labelmap first.")
 
 
-def _describe(node: Node, segment: Any, facts: Region, origin: Document) -> None:
-    """Tag a segment with all that a region has besides its voxels, and with how it was made, until it is edited."""
+def _marker(node: Node) -> Marker:
+    """What gives a stored segment the mark of the scan that its segmentation was drawn on."""
     from RadiomicsGSPLib.io.scan_marks import mark_of
+
+    if (scan := drawn_on(node)) is None:
+        return lambda stored: None
+    transform, lattice, image = space.between(node, scan), _lattice_of(scan), volumes.image_of(scan)
+    return lambda stored: mark_of(_moved(stored, transform, lattice), image)
+
+
+def _describe(segment: Any, facts: Region, origin: Document, mark: Marker) -> None:
+    """Tag a segment with all that a region has besides its voxels, and with how it was made, until it is edited."""
     from RadiomicsGSPLib.io.segment_tags import tags_of
 
-    stored, mark = _stored(segment), facts.drawn_on
-    if mark is None and (scan := drawn_on(node)):
-        mark = mark_of(_moved(stored, space.between(node, scan), _lattice_of(scan)), volumes.image_of(scan))
-    tags = tags_of(replace(facts, mask=stored.mask, affine=stored.affine, drawn_on=mark), None)
+    stored = _stored(segment)
+    tags = tags_of(
+        replace(facts, mask=stored.mask, affine=stored.affine, drawn_on=facts.drawn_on or mark(stored)), None
+    )
     kept = {"notes": list(map(notes.to_data, facts.notes)), "file_grid": facts.file_grid, "voxels": digest(stored)}
     tags[_ORIGIN] = quote(storage.encode(origin | kept, _FORMAT))  # a .seg.nrrd file separates tags by : and |
     for name, text in tags.items():
@@ -336,12 +363,12 @@ def _describe(node: Node, segment: Any, facts: Region, origin: Document) -> None
 
 def set_kind(node: Node, ids: Iterable[str], kind: str, volume: Node) -> None:
     """Say what segments are: one of ``roles.KINDS``."""
-    readers = _readers(node)
+    readers, mark = _readers(node), _marker(node)
     with slicer.util.NodeModify(node):
-        for each, region in _regions(node, list(ids), drawn_on(node) or volume).items():
+        for each, region in regions_by_id(node, list(ids), drawn_on(node) or volume).items():
             segment = segment_of(node, each)
             own = replace(region, file_grid=_described(segment, readers[each]).file_grid)
-            _describe(node, segment, roles.as_kind(own, kind), origin_of(node, each))
+            _describe(segment, roles.as_kind(own, kind), origin_of(node, each), mark)
 
 
 def remove(node: Node, ids: Iterable[str]) -> None:
@@ -361,14 +388,14 @@ def consult_file(node: Node) -> None:
 
     node.SetAttribute(_FILE_KNOWN, "1")
     with suppress(InputError):
-        in_file = [(digest(region), region) for region in read_regions(files[0])]
+        in_file, mark = [(digest(region), region) for region in read_regions(files[0])], _marker(node)
         for segment_id in ids_of(node):
             segment, known = segment_of(node, segment_id), origin_of(node, segment_id)
             voxels = digest(_stored(segment))
             alike = [region for own, region in in_file if own == voxels]
             if alike and not known:
                 region = next((each for each in alike if each.name == segment.GetName()), alike[0])
-                _describe(node, segment, region, {})
+                _describe(segment, region, {}, mark)
 
 
 def origin_of(node: Node, segment_id: str) -> dict[str, Any]:

@@ -76,6 +76,8 @@ def between(source: Node | None, target: Node | None) -> vtk.vtkGeneralTransform
 
 def rigid(transform: vtk.vtkGeneralTransform) -> np.ndarray | None:
     """The transform as a matrix in LPS, or None if it scales, shears or warps."""
+    if not transform.GetNumberOfConcatenatedTransforms():
+        return np.eye(4)
     linear = vtk.vtkTransform()
     if not slicer.vtkMRMLTransformNode.IsGeneralTransformLinear(transform, linear):
         return None

@@ -35,7 +35,7 @@ class Workbench(Inspecting, FollowUp, Studying):
     def use(self, **nodes: Node | None) -> None:
         """Results of an image that is no longer chosen are dropped, lest they pass for the next patient's."""
         super().use(**nodes)
-        if self.state.record("results", FORMAT) and self.state.reference("measured.volume") not in self.chosen:
+        if self.state.reference("measured.volume") not in self.chosen and self.state.record("results", FORMAT):
             self.clear_views()
             self.state.store("results", {}, FORMAT)
             self.state.refer("measured.volume", None)
@@ -141,7 +141,11 @@ class Workbench(Inspecting, FollowUp, Studying):
     def visible_regions(self, volume: Node) -> dict[str, Region]:
         node = self.segmentation
         ids = segments.ids_of(node, visible_only=True) if node else []
-        return {each: region for each in ids if (region := segments.region_of(node, each, volume)).mask.size}
+        return (
+            {each: region for each, region in segments.regions_by_id(node, ids, volume).items() if region.mask.size}
+            if ids
+            else {}
+        )
 
     def lesion_count(self) -> int:
         """Of the segments that Compute would measure."""
@@ -210,10 +214,11 @@ class Workbench(Inspecting, FollowUp, Studying):
             return set()
         fresh = set()
         if volume and node and self._image_digest(volume, results.settings) == results.digests[""]:
-            for each in results.segment_ids:
-                with suppress(RadiomicsError):
-                    if segment_digest(segments.region_of(node, each, volume)) == results.digests[each]:
-                        fresh.add(each)
+            with suppress(RadiomicsError):
+                present = segments.regions_by_id(
+                    node, [each for each in segments.ids_of(node) if each in results.digests], volume
+                )
+                fresh = {each for each, region in present.items() if segment_digest(region) == results.digests[each]}
         return set(results.segment_ids) - fresh
 
     def superseded(self) -> bool:
@@ -281,7 +286,7 @@ class Workbench(Inspecting, FollowUp, Studying):
             raise InputError("An older release measured these results, with other definitions. Compute again.")
         results = self.shareable()
         names = {row.segment_id: row.identity.segment for row in results.facts}
-        regions = [replace(self._measured_region(each), name=name) for each, name in names.items()]
+        regions = [replace(region, name=names[each]) for each, region in self._measured_regions(list(names)).items()]
         volume = self.state.reference("measured.volume")
         return exports.report(path, results, volumes.image_of(volume), regions, self._ct_under(volume), self.inputs())
 
