@@ -167,6 +167,24 @@ def test_parts_are_added_and_removed_and_lesions_split_and_merged(bench):
     assert not voxels(bench, lesions.remove_part(RAS["other twin"]))[second]
 
 
+def test_pieces_that_were_merged_are_one_lesion_until_they_are_split(bench):
+    lesions = bench.lesions
+    merged = lesions.merge([lesions.click(RAS["node"]), lesions.click(RAS["small"])])
+    for totals in (lesions.listing().totals, bench.compute().totals):
+        assert (totals["lesion_count"], totals["dmax"]) == (1, 0)
+    lesions.split(merged)
+    assert lesions.listing().totals["dmax"] == pytest.approx(np.linalg.norm(RAS["node"] - RAS["small"]), abs=2)
+
+
+def test_undo_gives_the_same_regions_for_the_segments_that_it_leaves_alone(bench, undo):
+    first, second, *_ = bench.find_lesions()
+    region, volume = bench.lesions.region(first), bench.lesions.listing().lines[second].millilitres
+    bench.rethreshold(second, "max80")
+    assert bench.lesions.listing().lines[second].millilitres < volume
+    undo()
+    assert (bench.lesions.region(first) is region, bench.lesions.listing().lines[second].millilitres) == (True, volume)
+
+
 def test_a_dragged_sphere_limits_the_method_and_the_dragged_threshold(bench):
     lesions, inside = bench.lesions, scans.distances(SHAPE, AFFINE, SPOTS["bladder"][0]) <= 11
     made = lesions.drag(RAS["bladder"], 11, "suv1.5")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from RadiomicsGSPSlicer.worklist.working import Working
 from support import dicom, scans
 
 from RadiomicsGSPLib import InputError
+from RadiomicsGSPLib.core.image import Outline
 from RadiomicsGSPLib.io.options import ReadOptions
 from RadiomicsGSPLib.io.tables import read_table
 from RadiomicsGSPLib.io.writing import write_image, write_regions
@@ -164,6 +166,17 @@ def test_results_return_with_their_patient_while_they_fit_the_segments_and_the_i
     bench.worklist.results_file(bench.examination).write_text('{"version": 3, "record": {"rows"')
     bench.open_patient("H3")
     assert (len(drawn(bench)), bench.results) == (1, None)
+
+
+def test_a_correction_of_the_suv_flags_what_a_fixed_suv_outlined_and_drops_old_thresholds(start):
+    bench = start()
+    bench.open_patient("H3")
+    for centre, outline in ((LEFT, Outline("suv4", 4)), (RIGHT, Outline("max41", 3.2))):
+        bench.add_regions([replace(scans.ball(volumes.image_of(bench.pet), centre, 5), outline=outline)], "pet")
+    bench.open_patient("H3", reading=ReadOptions(weight=91))
+    bench.open_patient("H3")
+    rows = bench.compute().rows
+    assert [("older_suv" in row["flags"], row["mask_threshold"]) for row in rows] == [(True, None), (False, None)]
 
 
 def test_a_patient_without_a_lesion_has_a_row_that_says_so(start, in_process):

@@ -143,6 +143,7 @@ def flag_title(code: str) -> str:
         "few_voxels": _("too small for texture"),
         "few_levels": _("too even for texture"),
         "other_patient": _("another patient's"),
+        "older_suv": _("outlined before the SUV was corrected"),
         "other_scan": _("drawn on another scan"),
         "mask_misses_uptake": _("misses the uptake"),
         "mask_outside": _("partly outside the scan"),

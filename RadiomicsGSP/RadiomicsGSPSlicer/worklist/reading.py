@@ -7,7 +7,7 @@ from typing import Any
 
 from RadiomicsGSPLib.core.errors import InputError
 from RadiomicsGSPLib.core.image import Region
-from RadiomicsGSPLib.core.notes import Note, Option
+from RadiomicsGSPLib.core.notes import Flag, Note, Option
 from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
 from ..scene import loading, storage
@@ -15,6 +15,8 @@ from ..scene.results import FORMAT, Results
 from .examinations import Examination, Source
 from .folder import Worklist
 from .work import Mask, Work
+
+_OLDER_SUV = Flag("It was outlined at a fixed SUV before the SUV was corrected. Outline it again.", code="older_suv")
 
 
 @dataclass
@@ -63,6 +65,8 @@ def read_examination(
             raise InputError(f"The {mask.role.upper()} on which '{mask.name}' was drawn is no longer in the folder.")
         images = {mask.role: opened.images[mask.role].image}
         regions = [region for name in mask.files for region in loading.read_mask(folder / name, images).regions]
+        if stored and _behind_suv(stored.reading) != _behind_suv(work.reading):
+            regions = list(map(_after_correction, regions))
         opened.masks.append((mask, sorted(regions, key=lambda region: region.label or 0)))
     if stored is None and worklist.choices.get("contours"):
         _add_contours(opened, worklist.folder, options)
@@ -70,6 +74,19 @@ def read_examination(
         text = worklist.results_file(examination).read_text(encoding="utf-8")
         opened.results = Results.from_record(storage.decode(text, FORMAT))
     return opened
+
+
+def _behind_suv(reading: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in reading.items() if name != "fwhm" and not name.startswith("ignore_")}
+
+
+def _after_correction(region: Region) -> Region:
+    """Its threshold was in the SUV of before. It is not outlined again, since that would undo the reader's work."""
+    if region.outline is None:
+        return region
+    fixed = any(method.startswith("suv") for method in region.outline.method.split("+"))
+    notes = tuple(dict.fromkeys((*region.notes, _OLDER_SUV))) if fixed else region.notes
+    return replace(region, outline=replace(region.outline, threshold=None), notes=notes)
 
 
 def _chosen(examination: Examination, series: str) -> Source:

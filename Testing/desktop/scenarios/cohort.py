@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import slicer
-from gestures import NECROTIC, answer, pick, press
+from gestures import NECROTIC, answer, choose_file, pick, press
 from playing import FOLDER, scenario
 from RadiomicsGSPSlicer.scene import volumes
 from RadiomicsGSPSlicer.selftest import settle
@@ -38,6 +38,13 @@ def a_cohort_is_cancelled_resumed_and_its_row_opened(ui, bench):
     row = read_table(cohort.output.currentPath).rows[1]
     assert bench.results.rows[0]["settings_hash"] == row["settings_hash"]
     assert abs(bench.results.rows[0]["original_glcm_contrast"] / float(row["original_glcm_contrast"]) - 1) < 1e-9
+
+
+@scenario
+def the_demo_cohort_is_measured_and_offered_to_the_studies(ui, bench):
+    choose_file(ui.cohort.demo, FOLDER)
+    assert ui.cohort.notice.text.startswith("Wrote 40 rows, of which 0 failed.")
+    assert ui.studies.session.files["table"] == ui.cohort.output.currentPath
 
 
 @scenario

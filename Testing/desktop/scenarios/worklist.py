@@ -60,6 +60,10 @@ def a_worklist_is_saved_taken_up_again_and_kept_from_a_second_reader(ui, bench):
     assert "having none" in answer("Save")
     assert (listed(ui), listed(ui, 3), bench.pet) == (["done"] * 3, ["1", "1", "0"], None)
     assert len(bench.worklist.table.read_text(encoding="utf-8").splitlines()) == 4
+    ui.images.list.selectRow(0)
+    ui.images.list.cellActivated(0, 0)
+    settle(ui).features.open_page()
+    assert settle(ui).features.results.lesions.rowCount == 1
     start(ui, "work", "Bo")
     assert (names(), listed(ui)) == ([], ["to do"] * 3)
     click(LESION)
