@@ -10,6 +10,8 @@ import numpy as np
 import qt
 from slicer.i18n import tr as _
 
+from RadiomicsGSPLib.core.errors import RadiomicsError
+
 from ..scene.computing import Progress
 from . import widgets
 
@@ -111,5 +113,12 @@ class Runner:
         with self._notice.catching():
             if isinstance(error, MemoryError):
                 self._notice.show(_("The computer ran out of memory. Choose larger voxels or fewer filters."), "error")
+            elif error and not isinstance(error, RadiomicsError):
+                self._notice.show(
+                    _("This failed by a fault in RadiomicsGSP. The Python console has the details."), "error"
+                )
+                if self._failed:
+                    self._failed(error)
+                raise error
             elif not (error and self._failed and self._failed(error)):
                 job.done(job.future.result())

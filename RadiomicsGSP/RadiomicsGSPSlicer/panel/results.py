@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 
 from ..scene import table
 from ..scene.results import Results
-from ..scene.table import Line
+from ..scene.table import FeatureLine
 from . import widgets
 
 _GREY = (150, 150, 150)
@@ -47,7 +47,7 @@ class ResultsTable:
         self._add_page(_("All features"), self.table, widgets.row(self.definition, self.map, stretch=[0]))
         self.widget.setCornerWidget(self.search)
         self.widget.connect("currentChanged(int)", lambda index: self._fill_features())
-        self._lines: list[tuple[int, str, Line | None]] = []
+        self._lines: list[tuple[int, str, FeatureLine | None]] = []
         """Each line's heading (itself, if it is one), text to search, and feature."""
         self._results: Results | None = None
         self._stale: set[str] = set()
@@ -122,7 +122,7 @@ class ResultsTable:
             return
         start = self._row - self._row % _MOST_COLUMNS
         self._columns = range(start, min(start + _MOST_COLUMNS, len(results.rows)))
-        groups: dict[str, list[Line]] = {}
+        groups: dict[str, list[FeatureLine]] = {}
         for feature in table.feature_lines(results, self._columns):
             groups.setdefault(feature.group, []).append(feature)
         names = [self._name(index, table.row_title(results, index)) for index in self._columns]
@@ -157,7 +157,7 @@ class ResultsTable:
         self._lines.append((line, "", None))
         return line
 
-    def _add_feature(self, heading: int, feature: Line, segment_ids: list[str]) -> None:
+    def _add_feature(self, heading: int, feature: FeatureLine, segment_ids: list[str]) -> None:
         line = len(self._lines)
         _set_name(self.table, line, feature.title, feature.explanation)
         widgets.put(self.table, line, 0, feature.unit)

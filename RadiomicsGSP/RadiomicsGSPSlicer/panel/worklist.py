@@ -150,7 +150,7 @@ class PatientsStep(ImagesStep):
 
     def _search_again(self) -> None:
         if worklist := self.bench.worklist:
-            self.load_worklist(worklist.folder / worklist.listing.scans, worklist.folder, worklist.reader)
+            self.load_worklist(worklist.folder / worklist.roster.scans, worklist.folder, worklist.reader)
 
     def load_worklist(self, scans: Path, folder: Path | None, reader: str, contours: bool | None = None) -> None:
         self.runner.start(lambda progress: open_worklist(scans, folder, reader, contours, progress), self._use)

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     tip: str
 
 
-class Line(NamedTuple):
+class FeatureLine(NamedTuple):
     group: str
     title: str
     unit: str
@@ -72,7 +72,7 @@ def row_title(results: Results, index: int) -> str:
     return identity.label if identity.region == LESION else f"{identity.label} · {identity.region}"
 
 
-def feature_lines(results: Results, rows: Sequence[int] | None = None) -> list[Line]:
+def feature_lines(results: Results, rows: Sequence[int] | None = None) -> list[FeatureLine]:
     """With cells for these rows, or for all. The PET metrics come first."""
     from RadiomicsGSPLib.features.catalogue import feature_dictionary
 
@@ -90,7 +90,7 @@ def feature_lines(results: Results, rows: Sequence[int] | None = None) -> list[L
         if empty := [row_title(results, index) for index in shown if results.rows[index][name] is None]:
             gap = _(" It has no value for {segments}: point at the dash to see why.")
             explanation += gap.format(segments=listing(empty, _MOST_NAMED))
-        lines.append(Line(group_of(description), title, description.unit, explanation, cells, outdated, name))
+        lines.append(FeatureLine(group_of(description), title, description.unit, explanation, cells, outdated, name))
     return lines
 
 

@@ -68,7 +68,7 @@ class Examination:
 
 
 @dataclass(frozen=True)
-class Listing:
+class Roster:
     scans: str
     """The folder that was searched, from the worklist's."""
     examinations: list[Examination]
@@ -80,11 +80,11 @@ class Listing:
         return own.index(examination.key) + 1
 
 
-def read_listing(folder: Path) -> Listing | None:
-    return documents.read(folder / LIST, FORMAT, Listing)
+def read_roster(folder: Path) -> Roster | None:
+    return documents.read(folder / LIST, FORMAT, Roster)
 
 
-def search_scans(scans: Path, folder: Path, progress: Progress | None = None) -> Listing:
+def search_scans(scans: Path, folder: Path, progress: Progress | None = None) -> Roster:
     """List what is in ``scans``, and store the list in ``folder``. Known patients keep their pseudonyms."""
     from RadiomicsGSPLib.cohort.links import relative
     from RadiomicsGSPLib.cohort.scanning import search
@@ -93,7 +93,7 @@ def search_scans(scans: Path, folder: Path, progress: Progress | None = None) ->
     if not scans.is_dir():
         raise InputError(f"{scans} is not a folder. Check the path.")
     documents.writer().check(folder / LIST)
-    earlier = {(each.who, each.when): each for each in getattr(read_listing(folder), "examinations", [])}
+    earlier = {(each.who, each.when): each for each in getattr(read_roster(folder), "examinations", [])}
     finds, _ = search(scans, folder / READERS, 1, progress)
     contours: dict[FoundImage, set[str]] = defaultdict(set)
     for pair in pair_up(finds, ()):
@@ -124,7 +124,7 @@ def search_scans(scans: Path, folder: Path, progress: Progress | None = None) ->
         reasons = listing(dict.fromkeys(each.reason for each in finds.left_out), 10)
         raise InputError(f"{scans} holds no PET, CT or MR that can be used. Left out: {reasons or 'nothing'}.")
     ordered = sorted(listed.values(), key=lambda each: (_natural(each.patient_id), each.who, each.order))
-    result = Listing(relative(scans, folder), ordered, sorted(set(left_out)))
+    result = Roster(relative(scans, folder), ordered, sorted(set(left_out)))
     documents.writer().write([*lists, documents.file(folder / LIST, FORMAT, asdict(result))])
     return result
 

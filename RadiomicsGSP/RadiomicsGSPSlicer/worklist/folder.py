@@ -14,7 +14,7 @@ from RadiomicsGSPLib.io.outputs import Content, Writer
 from .. import processes
 from ..scene.computing import Progress
 from . import documents
-from .examinations import LIST, READERS, Examination, Listing, read_listing, search_scans
+from .examinations import LIST, READERS, Examination, Roster, read_roster, search_scans
 from .work import FORMAT, Work, read_work, record_path
 
 FIRST_READER = "Reader 1"
@@ -44,17 +44,17 @@ def readers_in(folder: Path) -> list[str]:
 
 
 class Worklist:
-    def __init__(self, folder: Path, reader: str, listing: Listing) -> None:
-        self.folder, self.reader, self.listing = folder, reader, listing
+    def __init__(self, folder: Path, reader: str, roster: Roster) -> None:
+        self.folder, self.reader, self.roster = folder, reader, roster
         self.home = folder / READERS / reader
         self.manifest, self.table = self.home / "manifest.csv", self.home / "features.csv"
         self.saved, self.drafts = self.home / "segments", self.home / "drafts"
         self._pending = self.home / ".table-pending"
-        self.statuses = {each.key: self._read_status(each) for each in listing.examinations}
+        self.statuses = {each.key: self._read_status(each) for each in roster.examinations}
 
     @property
     def examinations(self) -> list[Examination]:
-        return self.listing.examinations
+        return self.roster.examinations
 
     def _read_status(self, examination: Examination) -> Status:
         return Status(*(read_work(folder, examination.key) for folder in (self.saved, self.drafts)))
@@ -130,7 +130,7 @@ class Worklist:
                 image = work.images[role]
                 line = {
                     "patient": examination.patient,
-                    "timepoint": self.listing.timepoint(examination),
+                    "timepoint": self.roster.timepoint(examination),
                     "channel": image["channel"],
                     "image": relative(self.folder / image["path"], start),
                     "mask": "",
@@ -193,12 +193,12 @@ def open_worklist(
     scans, reader = scans.resolve(), reader.strip()
     if not _READER.fullmatch(reader):
         raise InputError(f"'{reader}' cannot name a reader. Use up to 40 letters, digits, spaces and hyphens.")
-    listing = read_listing(scans)
-    folder = scans if listing else (folder or usual_folder(scans)).resolve()
+    roster = read_roster(scans)
+    folder = scans if roster else (folder or usual_folder(scans)).resolve()
     others = readers_in(folder)
     reader = next((name for name in others if name.casefold() == reader.casefold()), reader)
-    worklist = Worklist(folder, reader, listing or search_scans(scans, folder, progress))
+    worklist = Worklist(folder, reader, roster or search_scans(scans, folder, progress))
     if others and reader not in others:  # so that the readers' values can be compared
-        worklist.choose(**Worklist(folder, others[0], worklist.listing).choices | {"contours": False})
+        worklist.choose(**Worklist(folder, others[0], worklist.roster).choices | {"contours": False})
     worklist.choose(contours=worklist.choices.get("contours", False) if contours is None else contours)
     return worklist

@@ -35,7 +35,7 @@ def _state(status: Status) -> str:
 def summary(worklist: Worklist) -> str:
     done = sum(status.is_done for status in worklist.statuses.values())
     text = _("{reader}: {done} of {all} done.").format(reader=worklist.reader, done=done, all=len(worklist.statuses))
-    if left_out := worklist.listing.left_out:
+    if left_out := worklist.roster.left_out:
         text += " " + _("Without a usable scan: {patients}.").format(patients=listing(left_out))
     return text
 
@@ -52,6 +52,6 @@ def flags_of(worklist: Worklist) -> dict[str, str]:
             titles = map(flag_title, row["flags"].split()) if row["status"] == "ok" else [_("failed")]
             found.setdefault((row["patient"], row["timepoint"]), {}).update(dict.fromkeys(titles))
     return {
-        each.key: ", ".join(found.get((each.patient, str(worklist.listing.timepoint(each))), ()))
+        each.key: ", ".join(found.get((each.patient, str(worklist.roster.timepoint(each))), ()))
         for each in worklist.examinations
     }

@@ -31,7 +31,7 @@ def compare_readers(worklist: Worklist, progress: Progress | None = None, *, ove
 
 
 def _lines_of(reader: str, worklist: Worklist, home: Path) -> list[dict[str, Any]]:
-    return Worklist(worklist.folder, reader, worklist.listing).lines(home)
+    return Worklist(worklist.folder, reader, worklist.roster).lines(home)
 
 
 def _by_lesion(lines: list[dict[str, Any]], home: Path) -> list[dict[str, Any]]:
