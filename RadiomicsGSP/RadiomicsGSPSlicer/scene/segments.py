@@ -140,7 +140,7 @@ def regions_by_id(node: Node, ids: Sequence[str], volume: Node) -> dict[str, Reg
     names = None
     if not all(segment.HasTag(_RECORD) for segment in members.values()):  # then the role may rest on the others' names
         names = [segment_of(node, each).GetName() for each in ids_of(node)]
-    source, changed = node.GetSegmentation().GetSourceRepresentationName(), {}
+    source, changed = node.GetSegmentation().GetSourceRepresentationName(), dict[str, _Kept]()
     for each, segment in members.items():
         others, old = segment.HasTag(_RECORD) or names, kept.get(each, _Kept())
         if (stamp := (_stamp(segment, source), others)) != old.stamp:
