@@ -15,7 +15,6 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
-from matplotlib.markers import TICKDOWN
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, TransformedBbox
@@ -267,9 +266,15 @@ def _colour_bar(axes: Axes, scale: ScalarMappable, unit: str) -> None:
     axes.add_artist(Rectangle((left, bottom), width, height, fill=False, lw=0.3, **below))
     axes.text(left + 1.03 * width, bottom + height / 2, unit, va="center", size=6, parse_math=False, **below)
     low, high = sorted(scale.get_clim())
-    ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high) if high > low else np.array([low])
+    ticks = np.array(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high) if high > low else [low])
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     places = left + width * (ticks - low) / (high - low or 1)
-    axes.add_artist(Line2D(places, [bottom] * len(ticks), c="black", ls="", marker=TICKDOWN, ms=2, mew=0.4, **below))
+    _strokes(
+        axes,
+        np.array([[(x, bottom), (x, bottom - 0.017)] for x in places]).reshape(-1, 2, 2),
+        color="black",
+        lw=0.4,
+        **below,
+    )
     for x, tick in zip(places, ticks, strict=True):
         axes.text(x, bottom - 0.03, f"{tick:zg}".replace("-", "−"), ha="center", va="top", size=6, **below)

@@ -5,6 +5,8 @@ Release 1.0 wrote ``release_1_0``, from ``support.study.lesion`` 0 to 9. Never w
 
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -181,3 +183,9 @@ def test_a_model_of_format_2_predicts_as_it_did_and_is_guarded(name, tmp_path):
         assert set(found["flags"]) == {""} and "unchecked_patients" in [note.code for note in found.attrs["notes"]]
         wrong = table.assign(original_glcm_correlation=table["original_glcm_correlation"] * 1000)
         assert set(predict(saved, wrong)["status"]) == {"failed"}
+
+
+def test_predicting_and_harmonising_load_neither_scikit_learn_nor_scipys_statistics():
+    code = "import sys; from RadiomicsGSPLib import harmonise, predict; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "pandas" in loaded and not {"sklearn", "scipy.stats", "matplotlib"} & set(loaded)
