@@ -56,7 +56,8 @@ def bodies_at(
         outgrown = _reaches_face(node, near, values.shape)
         if not _reaches_face(mass, box, values.shape) or (surrounded < _TOUCHING and not outgrown):
             break
-    readings, doubts = [mass, node], []
+    readings = [mass, node]
+    doubts: list[Flag] = []
     if not outgrown:
         readings, doubts = _mass_or_node(mass, node, surrounded, click, values, spacing, in_suv=in_suv)
     if peak < 1.5 * readings[0].background:
