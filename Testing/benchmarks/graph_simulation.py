@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from RadiomicsGSPLib import Image, Region
+from RadiomicsGSPLib import Image, InputError, Region
 from RadiomicsGSPLib.core.geometry import grow_box, to_world
 from RadiomicsGSPLib.io.reading import read_case
 from RadiomicsGSPLib.processing.alignment import align
@@ -109,4 +109,7 @@ def thresholded(image, region, method="max41"):
     region = align(region, image)
     values = np.where(region.mask, image.array[region.box_in(image)], -np.inf)
     hottest = to_world(region.affine, np.unravel_index(values.argmax(), values.shape))
-    return image, segment(image, method, at=hottest, radius=25)
+    try:
+        return image, segment(image, method, at=hottest, radius=25)
+    except InputError:  # too faint for a click, so a reader would keep the drawn contour
+        return image, region
