@@ -38,11 +38,18 @@ def overview(image: Image, regions: Sequence[Region], unit: str, ct: Image | Non
             if unit in SUV_UNITS
             else _grey(shades)
         )
-        masks = [nearest_neighbour(region.mask, region.affine, plane, (side, side, 1))[..., 0] for region in regions]
+        cut = [region for region in regions if _may_cut(plane, region)]
+        masks = [nearest_neighbour(region.mask, region.affine, plane, (side, side, 1))[..., 0] for region in cut]
         squares.append(_outlined(colours, masks))
     picture = io.BytesIO()
     Bitmap.fromarray(np.hstack(squares)).save(picture, "JPEG", quality=80, subsampling=0)
     return picture.getvalue()
+
+
+def _may_cut(plane: np.ndarray, region: Region) -> bool:
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T * np.add(region.mask.shape, 1) - 1
+    depths = to_world(np.linalg.inv(plane) @ region.affine, corners)[:, 2]
+    return depths.min() <= 0 <= depths.max()
 
 
 def _window(image: Image, region: Region | None, unit: str) -> tuple[float, float]:
