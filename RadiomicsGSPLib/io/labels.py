@@ -170,12 +170,12 @@ def _is_graded(labels: np.ndarray) -> bool:
 
 def _labels(array: np.ndarray, quantum: float) -> tuple[np.ndarray, list[int]]:
     """The map in whole numbers, and its labels."""
-    starts, _, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
-    values = np.unique(starts).astype(float)
+    of_runs, _, lengths = _runs(array.ravel(order="K"))  # a mask has few runs, so that little needs sorting
+    values = np.unique(of_runs).astype(float)
     tolerance = 1e-3 + min(quantum, 0.5) / 2
     whole = np.isfinite(values).all() and np.abs(values - np.rint(values)).max(initial=0) <= tolerance
     if len(values) == 1 and not (whole and values[0] > 0.5):
-        return array == starts[0], [1]
+        return array == of_runs[0], [1]
     if not whole and values[0] > -1e-3 and values[-1] < 1.001:
         raise InputError(
             "This is a probability map, not a mask. Threshold it first, for instance at 0.5.", code="probability_map"

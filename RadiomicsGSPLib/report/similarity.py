@@ -233,9 +233,9 @@ def _methods(study: SimilarityStudy) -> Iterator[str]:
             f"Every varying feature was compared with {listing(_name(study, one) for one in options.targets)}, on the "
             "patients in whom both had a value, by Pearson's r, Spearman's ρ, distance correlation, the maximal "
             "information coefficient (α = 0.6, c = 15) and the cosine of z-scored values. The consensus was the mean "
-            "z-score of |r|, |ρ|, "
-            f"distance correlation, MIC and the {cosine} cosine, and its stability was checked by leaving out each "
-            f"metric in turn. {scope}, the p-values of r and ρ were adjusted by the Benjamini–Hochberg method."
+            f"z-score of |r|, |ρ|, distance correlation, MIC and the {cosine} cosine, and its stability was checked by "
+            f"leaving out each metric in turn. {scope}, the p-values of r and ρ were adjusted by the "
+            "Benjamini–Hochberg method."
         )
     if options.by:
         stresses = study.lesions.table.provenance.get("simulation", {}).get("stresses", ())

@@ -74,6 +74,11 @@ def choice_of(method: str) -> Choice | None:
     return choice._replace(number=float(number)) if choice and number else choice
 
 
+def kinds_of(outline: Outline) -> set[str]:
+    """Such as ``suv`` or ``liver``. A merged lesion may have several."""
+    return {choice.kind if (choice := choice_of(each)) else each for each in outline.method.split("+")}
+
+
 def title_of(method: str) -> str:
     """Merged lesions have their methods joined by +."""
     others = {"liver": _("Liver threshold"), "blood": _("Blood-pool threshold"), "manual": _("By hand")}
@@ -86,6 +91,6 @@ def title_of(method: str) -> str:
 
 def outline_title(outline: Outline, unit: str) -> str:
     title = title_of(outline.method)
-    if outline.threshold is None or outline.method.startswith("suv"):
+    if outline.threshold is None or "suv" in kinds_of(outline):
         return title
     return f"{title} ({'SUV ' if unit in SUV_UNITS else ''}{outline.threshold:.3g})"

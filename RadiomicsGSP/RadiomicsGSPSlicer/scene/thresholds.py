@@ -9,6 +9,7 @@ from RadiomicsGSPLib.core.units import SUV_UNITS
 
 from . import segments
 from .lesions import Listing
+from .method_names import kinds_of
 from .outlining import Outlining
 from .words import tr as _
 
@@ -60,7 +61,7 @@ def scale_of(listing: Listing, segment_id: str) -> Scale | None:
 
         rim = line.region.mask & ~binary_erosion(line.region.mask)
         threshold = float(np.percentile(np.nan_to_num(image.array[line.region.box_in(image)][rim]), 20))
-    fixed = outline is not None and outline.method.startswith(("suv", "liver", "blood")) and line.highest >= 0.2
+    fixed = outline is not None and kinds_of(outline) <= {"suv", "liver", "blood"} and line.highest >= 0.2
     return Scale(fixed, line.highest, threshold or 0, image.unit, exact)
 
 

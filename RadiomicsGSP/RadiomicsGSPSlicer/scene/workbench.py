@@ -141,11 +141,8 @@ class Workbench(Inspecting, FollowUp, Studying):
     def visible_regions(self, volume: Node) -> dict[str, Region]:
         node = self.segmentation
         ids = segments.ids_of(node, visible_only=True) if node else []
-        return (
-            {each: region for each, region in segments.regions_by_id(node, ids, volume).items() if region.mask.size}
-            if ids
-            else {}
-        )
+        regions = segments.regions_by_id(node, ids, volume) if ids else {}
+        return {each: region for each, region in regions.items() if region.mask.size}
 
     def lesion_count(self) -> int:
         """Of the segments that Compute would measure."""

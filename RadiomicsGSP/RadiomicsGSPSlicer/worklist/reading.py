@@ -10,7 +10,7 @@ from RadiomicsGSPLib.core.image import Region
 from RadiomicsGSPLib.core.notes import Flag, Note, Option
 from RadiomicsGSPLib.io.options import DEFAULTS, ReadOptions
 
-from ..scene import loading, storage
+from ..scene import loading, method_names, storage
 from ..scene.results import FORMAT, Results
 from .examinations import Examination, Source
 from .folder import Worklist
@@ -84,7 +84,7 @@ def _after_correction(region: Region) -> Region:
     """Its threshold was in the SUV of before. It is not outlined again, since that would undo the reader's work."""
     if region.outline is None:
         return region
-    fixed = any(method.startswith("suv") for method in region.outline.method.split("+"))
+    fixed = "suv" in method_names.kinds_of(region.outline)
     notes = tuple(dict.fromkeys((*region.notes, _OLDER_SUV))) if fixed else region.notes
     return replace(region, outline=replace(region.outline, threshold=None), notes=notes)
 
